@@ -1,0 +1,3 @@
+from gradview.cli import main
+
+main()

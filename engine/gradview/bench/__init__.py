@@ -1,0 +1,1 @@
+"""The benchmark behind `gradview bench`. docs/performance.md gives its method."""

@@ -1,0 +1,39 @@
+"""The `gradview` command. Exit codes: 0 fine, 1 a check or the device failed, 2 bad input."""
+
+import io
+import os
+import sys
+
+import typer
+
+from gradview.cli import bench, devices, playground, run
+from gradview.errors import GradviewError, InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.callback(invoke_without_command=True)(playground.serve)
+app.command()(run.run)
+app.command()(devices.devices)
+app.command()(bench.bench)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a legacy code page lacks some of our signs
+            stream.reconfigure(errors="replace")
+    try:
+        app()
+    except InputError as error:
+        _stop(str(error), 2)
+    except MemoryError:
+        _stop("this needs more memory than the machine has", 2)
+    except GradviewError as error:
+        _stop(str(error), 1)
+    except Exception as error:
+        if os.environ.get("GRADVIEW_DEBUG"):
+            raise
+        _stop(f"unexpected {type(error).__name__}: {error} (GRADVIEW_DEBUG=1 shows where)", 1)
+
+
+def _stop(message: str, code: int) -> None:
+    print(f"gradview: {message}", file=sys.stderr)
+    sys.exit(code)

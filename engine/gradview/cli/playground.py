@@ -1,0 +1,54 @@
+"""`gradview` without a command: serves the playground."""
+
+import os
+import socket
+from typing import Annotated
+
+import typer
+
+import gradview
+from gradview.cli.options import DeviceOption, device_for
+from gradview.errors import InputError
+from gradview.paths import APP
+
+
+def serve(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open a browser window.")] = True,
+    device: DeviceOption = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """DirectML's operators on any OpenCL device. Without a command, opens the playground."""
+    if version:
+        print(f"gradview {gradview.__version__}")
+        raise typer.Exit
+    if device:
+        device_for(device)
+        os.environ["GRADVIEW_DEVICE"] = device
+    if context.invoked_subcommand:
+        return
+    _require_free(host, port or 0)
+
+    from streamlit.web import cli as streamlit
+
+    # Flags outrank whatever Streamlit configuration the user keeps for other projects.
+    flags = {
+        "server.address": host,
+        "server.headless": not browser,
+        "server.showEmailPrompt": False,
+        "browser.gatherUsageStats": False,
+    } | ({"server.port": port} if port else {})
+    arguments = [f"--{flag}={value}" for flag, value in flags.items()]
+    streamlit.main(["run", str(APP), *arguments], prog_name="streamlit")
+
+
+def _require_free(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""What every operator's descriptor is made of: records, tensors, enums and shared rules."""

@@ -1,0 +1,58 @@
+"""DirectML's enumerations. Each accepts its short name or its full `DML_..._` name."""
+
+import re
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+
+class DmlEnum(StrEnum):
+    @classmethod
+    def prefix(cls) -> str:
+        """`DML_AXIS_DIRECTION_` for `AxisDirection`."""
+        return "DML_" + re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).upper() + "_"
+
+    @property
+    def dml_name(self) -> str:
+        return self.prefix() + self.value
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return next((member for member in cls if member.dml_name == value), None)
+
+
+class TensorDataType(DmlEnum):
+    FLOAT32 = "FLOAT32"
+    FLOAT16 = "FLOAT16"
+    FLOAT64 = "FLOAT64"
+    INT8 = "INT8"
+    INT16 = "INT16"
+    INT32 = "INT32"
+    INT64 = "INT64"
+    UINT8 = "UINT8"
+    UINT16 = "UINT16"
+    UINT32 = "UINT32"
+    UINT64 = "UINT64"
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.value.lower())
+
+
+FLOAT_TYPES = (TensorDataType.FLOAT32, TensorDataType.FLOAT16)
+
+
+class TensorFlag(DmlEnum):
+    NONE = "NONE"
+    OWNED_BY_DML = "OWNED_BY_DML"
+
+
+class InterpolationMode(DmlEnum):
+    NEAREST_NEIGHBOR = "NEAREST_NEIGHBOR"
+    LINEAR = "LINEAR"
+
+
+class AxisDirection(DmlEnum):
+    INCREASING = "INCREASING"
+    DECREASING = "DECREASING"

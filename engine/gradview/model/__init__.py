@@ -1,0 +1,1 @@
+"""DxDispatch JSON models: reading them, and running their commands."""

@@ -1,0 +1,1 @@
+"""Operator definitions, a module per family. A module's `__all__` becomes part of `gradview`."""

@@ -1,0 +1,1 @@
+"""Turns descriptors into kernel launches. Nothing here touches OpenCL."""

@@ -1,0 +1,59 @@
+"""What an operator asks of a device: kernels, their arguments and a number of work items."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from gradview.descriptors.enums import TensorDataType
+from gradview.descriptors.tensor import Array
+from gradview.paths import KERNELS
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a plan may adapt to. The defaults work on any device."""
+
+    work_group_size: int = 64
+    # Below this many elements a kernel is never built for a shape, so editing never waits.
+    specialise_from: int = 2**23
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel's name and the whole text that the compiler gets."""
+
+    name: str
+    source: str
+
+
+# A tensor's field name, a table to keep on the device, or a value.
+Argument = str | Array | np.generic
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Work items are rounded up to whole work-groups, so a kernel checks its own bounds."""
+
+    kernel: Kernel
+    arguments: tuple[Argument, ...]
+    work_items: int
+
+
+@cache
+def _read(file: str) -> str:
+    return (KERNELS / file).read_text(encoding="utf-8")
+
+
+def assemble(
+    name: str, data_type: TensorDataType, files: list[str], defines: Mapping[str, int | str]
+) -> Kernel:
+    """The macros, then `tensor.cl`, then `files`, as one text."""
+    macros = {f"STORE_AS_{data_type}": 1, **defines}
+    header = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
+    return Kernel(name, "\n".join([header, *map(_read, ["tensor.cl", *files])]))
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)

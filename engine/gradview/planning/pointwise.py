@@ -1,0 +1,29 @@
+"""Plans operators that compute each output cell from the same cell of their inputs."""
+
+import numpy as np
+
+from gradview.descriptors.operator import OperatorDesc
+from gradview.planning.launch import Launch, assemble, ceil_div
+
+_CHUNK_BYTES = 16  # sizeof(Chunk) in pointwise.cl
+
+
+def plan_pointwise(desc: OperatorDesc, file: str, function: str) -> list[Launch]:
+    """Apply `function` of the kernel file `file`; it takes one float per input tensor."""
+    (output,) = desc.outputs.values()
+    inputs = list(desc.inputs)
+    # The kernels always take two inputs. With one, the compiler drops the unused loads.
+    names = (inputs[0], inputs[-1], *desc.outputs)
+    defines = {"APPLY(a, b)": f"{function}({', '.join('ab'[: len(inputs)])})"}
+    count = output.element_count
+    files = [file, "pointwise.cl"]
+
+    if all(tensor.is_packed for tensor in desc.tensors.values()):
+        kernel = assemble("pointwise_packed", output.DataType, files, defines)
+        chunks = ceil_div(count * output.dtype.itemsize, _CHUNK_BYTES)
+        return [Launch(kernel, (*names, np.uint32(count)), chunks)]
+
+    strides = [desc.tensors[name].element_strides for name in names]
+    axes = np.array([output.Sizes, *strides], np.uint32).T.copy()
+    kernel = assemble("pointwise_strided", output.DataType, files, defines)
+    return [Launch(kernel, (*names, np.uint32(count), axes, np.int32(output.rank)), count)]

@@ -1,0 +1,1 @@
+"""Devices, buffers and dispatch. This layer knows no operator by name."""

@@ -1,0 +1,25 @@
+"""What to do when no OpenCL device works."""
+
+import platform
+
+_INTEL = (
+    "add Intel's CPU runtime, which serves AMD too: run `uv sync --extra intel` or "
+    '`pip install ".[intel]"` in gradview\'s folder'
+)
+
+
+def no_device_advice(system: str | None = None, machine: str | None = None) -> str:
+    system, machine = system or platform.system(), (machine or platform.machine()).lower()
+    is_x86 = machine in ("x86_64", "amd64")
+    if system == "Darwin":
+        fix = "Install PoCL beside pyopencl: `conda install -c conda-forge pyopencl pocl`"
+    elif is_x86:
+        fix = f"Install your GPU's OpenCL driver, or {_INTEL}"
+    elif system == "Windows":
+        fix = "Install your GPU's driver, or Microsoft's OpenCL Compatibility Pack"
+    else:
+        fix = "Install your GPU's OpenCL driver, or PoCL: `sudo apt install pocl-opencl-icd`"
+    return (
+        "No OpenCL device works here, so results come from the NumPy reference. "
+        f"{fix}. `gradview devices --refresh` says what was tried."
+    )

@@ -1,0 +1,134 @@
+"""Builds, copies and launches on one OpenCL device."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from gradview.descriptors.operator import OperatorDesc
+from gradview.descriptors.tensor import Array
+from gradview.errors import DeviceError
+from gradview.planning.launch import Kernel, Launch, Tuning, ceil_div
+from gradview.runtime.device import Device, Dispatch, Enqueue
+
+# Some drivers write a build log on success. A failed build raises, with its log.
+warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+
+_PROGRAMS_KEPT = 256
+
+
+@contextmanager
+def _reporting(action: str) -> Iterator[None]:
+    try:
+        yield
+    except cl.Error as error:
+        raise DeviceError(f"OpenCL could not {action}: {error}") from error
+
+
+@dataclass(frozen=True)
+class _Queued(Dispatch):
+    events: list[cl.Event]
+
+    def wait(self) -> float:
+        with _reporting("finish a dispatch"):
+            self.events[-1].wait()
+            return sum(event.profile.end - event.profile.start for event in self.events) / 1e6
+
+
+class _BuiltKernel:
+    def __init__(self, queue: cl.CommandQueue, kernel: cl.Kernel, work_group_size: int) -> None:
+        self._queue = queue
+        self._kernel = kernel
+        # A kernel object holds its arguments, so setting them and launching must not be split.
+        self._lock = threading.Lock()
+        # Fixed, or PoCL compiles again for each shape. Only the kernel knows its true limit.
+        limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, queue.device)
+        self._group = min(work_group_size, limit)
+
+    def launch(self, arguments: list[Any], work_items: int) -> cl.Event:
+        padded = ceil_div(work_items, self._group) * self._group
+        with self._lock:
+            self._kernel.set_args(*arguments)
+            return cl.enqueue_nd_range_kernel(self._queue, self._kernel, (padded,), (self._group,))
+
+
+class OpenCLDevice(Device):
+    is_reference = False
+
+    def __init__(self, device: cl.Device, name: str, tuning: Tuning | None = None) -> None:
+        self.name = name
+        self.memory_in_bytes = device.global_mem_size
+        self.largest_buffer_in_bytes = device.max_mem_alloc_size
+        self.is_gpu = device.type & (cl.device_type.GPU | cl.device_type.CPU) == cl.device_type.GPU
+        self.tuning = tuning or Tuning(work_group_size=256 if self.is_gpu else 64)
+        with _reporting(f"open {name}"):
+            self.context = cl.Context([device])
+            profiling = cl.command_queue_properties.PROFILING_ENABLE
+            self.queue = cl.CommandQueue(self.context, properties=profiling)
+        self._building = threading.Lock()
+        self._program = lru_cache(_PROGRAMS_KEPT)(self._build_program)
+        self._kernel = lru_cache(_PROGRAMS_KEPT)(self._build_kernel)
+
+    def wait(self) -> None:
+        with _reporting("finish its work"):
+            self.queue.finish()
+
+    def _build_program(self, source: str) -> cl.Program:
+        program = cl.Program(self.context, source)
+        program.build(["-cl-std=CL1.2"])
+        return program
+
+    def _build_kernel(self, kernel: Kernel) -> _BuiltKernel:
+        with self._building:
+            built = cl.Kernel(self._program(kernel.source), kernel.name)
+        return _BuiltKernel(self.queue, built, self.tuning.work_group_size)
+
+    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Enqueue]:
+        return self.compile_launches(desc._plan(self.tuning))
+
+    def compile_launches(self, launches: list[Launch]) -> tuple[tuple[Kernel, ...], Enqueue]:
+        with _reporting("build a kernel"):
+            steps = [
+                (self._kernel(launch.kernel), self._resident(launch), launch.work_items)
+                for launch in launches
+            ]
+
+        def enqueue(memories: Mapping[str, cl.Buffer]) -> Dispatch:
+            with _reporting("launch a kernel"):
+                events = [
+                    kernel.launch([memories[a] if isinstance(a, str) else a for a in args], items)
+                    for kernel, args, items in steps
+                ]
+            return _Queued(events)
+
+        return tuple(launch.kernel for launch in launches), enqueue
+
+    def _resident(self, launch: Launch) -> list[Any]:
+        """The launch's arguments, with its tables copied to the device."""
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+        return [
+            cl.Buffer(self.context, flags, hostbuf=argument)
+            if isinstance(argument, np.ndarray)
+            else argument
+            for argument in launch.arguments
+        ]
+
+    def _allocate(self, size_in_bytes: int) -> cl.Buffer:
+        with _reporting(f"allocate {size_in_bytes:,} bytes"):
+            memory = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size_in_bytes)
+            cl.enqueue_fill_buffer(self.queue, memory, np.zeros(1, np.uint32), 0, size_in_bytes)
+            return memory
+
+    def _write(self, memory: cl.Buffer, offset: int, data: Array) -> None:
+        with _reporting("write a buffer"):
+            cl.enqueue_copy(self.queue, memory, data, dst_offset=offset)
+
+    def _read(self, memory: cl.Buffer, offset: int, data: Array) -> None:
+        with _reporting("read a buffer"):
+            cl.enqueue_copy(self.queue, data, memory, src_offset=offset)

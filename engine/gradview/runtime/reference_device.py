@@ -1,0 +1,52 @@
+"""The NumPy reference behind the device interface, for machines where OpenCL does not work."""
+
+import threading
+from collections.abc import Mapping
+
+import numpy as np
+
+from gradview import reference
+from gradview.descriptors.operator import OperatorDesc
+from gradview.descriptors.tensor import Array, view_of
+from gradview.planning.launch import Kernel
+from gradview.runtime.device import Device, Dispatch, Enqueue
+
+
+class _Finished(Dispatch):
+    def wait(self) -> None:
+        return None
+
+
+class ReferenceDevice(Device):
+    name = "NumPy reference (not an OpenCL device)"
+    is_reference = True
+    # It works on several float64 copies of each tensor.
+    largest_buffer_in_bytes = 2**30
+    memory_in_bytes = 2**31
+
+    def __init__(self) -> None:
+        self._in_order = threading.Lock()
+
+    def wait(self) -> None:
+        """Its work is done by the time that it is queued."""
+
+    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Enqueue]:
+        def evaluate(memories: Mapping[str, Array]) -> Dispatch:
+            views = {name: view_of(memories[name], tensor) for name, tensor in desc.tensors.items()}
+            with self._in_order, np.errstate(over="ignore"):
+                for name, expected in reference.evaluate(desc, views).items():
+                    views[name][...] = expected.values
+            return _Finished()
+
+        return (), evaluate
+
+    def _allocate(self, size_in_bytes: int) -> Array:
+        return np.zeros(size_in_bytes, np.uint8)
+
+    def _write(self, memory: Array, offset: int, data: Array) -> None:
+        with self._in_order:
+            memory[offset : offset + data.size] = data
+
+    def _read(self, memory: Array, offset: int, data: Array) -> None:
+        with self._in_order:
+            data[:] = memory[offset : offset + data.size]

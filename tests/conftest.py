@@ -1,0 +1,68 @@
+"""Fixtures for every test: the devices present, and what counts as missing in CI."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gradview as gv
+from support.environment import IN_CI, missing
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="also run the tests past 2^31 elements")
+    parser.addoption("--device", default="", help="only devices whose name contains this")
+
+
+def device_names(config):
+    wanted = config.getoption("--device").casefold()
+    return [
+        info.name
+        for info in gv.list_devices()
+        if not info.problem
+        and wanted in info.name.casefold()
+        and (wanted or info.kind != "simulator")
+    ]
+
+
+def pytest_report_header(config):
+    return f"OpenCL devices: {', '.join(device_names(config)) or 'none'}"
+
+
+def pytest_generate_tests(metafunc):
+    names = device_names(metafunc.config) or [None]
+    if "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", names, indirect=True)
+    if "backend" in metafunc.fixturenames:
+        metafunc.parametrize("backend", [*names, "reference"], indirect=True)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("large") and not (IN_CI or item.config.getoption("--large")):
+        pytest.skip("takes over 4 GiB of memory; pass --large")
+
+
+def _open(request):
+    if request.param is None:
+        missing("no OpenCL device works; `gradview devices` says why")
+    return gv.open_device(request.param)
+
+
+@pytest.fixture
+def device(request):
+    """Each working OpenCL device."""
+    return _open(request)
+
+
+@pytest.fixture
+def backend(request):
+    """Each working OpenCL device, then the NumPy reference."""
+    return _open(request)
