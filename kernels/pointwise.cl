@@ -1,14 +1,14 @@
 // result = APPLY(a, b), cell by cell. `result` may be the same buffer as an input.
 
-#define LANES (16 / sizeof(element_t))
-
-// Sixteen bytes move in one instruction.
+// LANES elements fill sixteen bytes, which move in one instruction.
 typedef union {
-    uint4 bits;
-    element_t lane[LANES];
+    JOIN(float, LANES) all;
+    float lane[LANES];
 } Chunk;
 
-// For packed tensors: one work item per chunk.
+// For packed tensors: one work item per chunk. The hint keeps CPU compilers from taking the
+// vectors apart.
+__attribute__((vec_type_hint(float4)))
 kernel void pointwise_packed(global const element_t *a, global const element_t *b,
                              global element_t *result, uint count)
 {
@@ -16,18 +16,19 @@ kernel void pointwise_packed(global const element_t *a, global const element_t *
     const ulong first = chunk * LANES;
 
     if (first + LANES <= count) {
-        Chunk a_chunk, b_chunk, result_chunk;
-        a_chunk.bits = ((global const uint4 *)a)[chunk];
-        b_chunk.bits = ((global const uint4 *)b)[chunk];
+        const uint4 a_bits = ((global const uint4 *)a)[chunk];
+        const uint4 b_bits = ((global const uint4 *)b)[chunk];
+        const Chunk a_chunk = {UNPACK(LANES, a_bits)}, b_chunk = {UNPACK(LANES, b_bits)};
+        Chunk values;
 #pragma unroll
-        for (uint i = 0; i < LANES; i++) {
-            const float value = APPLY(LOAD(private, a_chunk.lane, i), LOAD(private, b_chunk.lane, i));
-            STORE(private, result_chunk.lane, i, value);
-        }
-        ((global uint4 *)result)[chunk] = result_chunk.bits;
+        for (uint i = 0; i < LANES; i++)
+            values.lane[i] = APPLY(a_chunk.lane[i], b_chunk.lane[i]);
+        uint4 result_bits;
+        PACK(LANES, result_bits, values.all);
+        ((global uint4 *)result)[chunk] = result_bits;
     } else {
         for (ulong i = first; i < count; i++)
-            STORE(global, result, i, APPLY(LOAD(global, a, i), LOAD(global, b, i)));
+            STORE(result, i, APPLY(LOAD(a, i), LOAD(b, i)));
     }
 }
 
@@ -52,5 +53,5 @@ kernel void pointwise_strided(global const element_t *a, global const element_t 
         b_at += index * axes[axis].b_stride;
         result_at += index * axes[axis].result_stride;
     }
-    STORE(global, result, result_at, APPLY(LOAD(global, a, a_at), LOAD(global, b, b_at)));
+    STORE(result, result_at, APPLY(LOAD(a, a_at), LOAD(b, b_at)));
 }

@@ -60,7 +60,7 @@ kernel void resample_gather(global const element_t *source, global element_t *ta
                 const ulong row_at = source_at + n * stride[1] + c * stride[2] + h * stride[3];
                 Sum over_w = zero;
                 for (uint w = 0; w < taps[4].count; w++) {
-                    const float value = LOAD(global, source, row_at + w * stride[4]);
+                    const float value = LOAD(source, row_at + w * stride[4]);
                     over_w = add(over_w, weights[taps[4].weights_at + w] * value);
                 }
                 over_h = add(over_h, weights[taps[3].weights_at + h] * over_w.total);
@@ -69,5 +69,5 @@ kernel void resample_gather(global const element_t *source, global element_t *ta
         }
         over_n = add(over_n, weights[taps[1].weights_at + n] * over_c.total);
     }
-    STORE(global, target, target_at, over_n.total);
+    STORE(target, target_at, over_n.total);
 }

@@ -1,14 +1,23 @@
 // How elements are stored. Every kernel computes in float, whatever the tensor holds.
 
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+
+// LOAD and STORE move one element. UNPACK and PACK convert n elements at once, between a float
+// vector and the raw bits of one wide memory access; n is left empty for a single element.
 #if defined(STORE_AS_FLOAT16)
 // vload_half and vstore_half are core OpenCL, so no device needs cl_khr_fp16.
 typedef ushort element_t;
-#define LOAD(space, pointer, offset) vload_half((offset), (space const half *)(pointer))
-#define STORE(space, pointer, offset, value) vstore_half_rte((value), (offset), (space half *)(pointer))
+#define LOAD(tensor, at) vload_half((at), (global const half *)(tensor))
+#define STORE(tensor, at, value) vstore_half((value), (at), (global half *)(tensor))
+#define UNPACK(n, bits) JOIN(vload_half, n)(0, (private const half *)&(bits))
+#define PACK(n, bits, values) JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
 #else
 typedef float element_t;
-#define LOAD(space, pointer, offset) ((pointer)[offset])
-#define STORE(space, pointer, offset, value) ((pointer)[offset] = (value))
+#define LOAD(tensor, at) ((tensor)[at])
+#define STORE(tensor, at, value) ((tensor)[at] = (value))
+#define UNPACK(n, bits) JOIN(as_float, n)(bits)
+#define PACK(n, bits, values) ((bits) = JOIN(as_uint, n)(values))
 #endif
 
 // 64 bits wide, so that it stays right past 2^31 work items.

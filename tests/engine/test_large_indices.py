@@ -43,7 +43,7 @@ def test_relu_on_more_than_2_to_the_31_elements(roomy):
     assert buffer.read(half(12), offset=last).tolist() == [0, 2] * 5 + [0, 2]
 
 
-@pytest.mark.parametrize("strides", [None, (0, 0, 0, 1)], ids=["planes", "general"])
+@pytest.mark.parametrize("strides", [None, (0, 0, 0, 1)], ids=["tiled", "general"])
 def test_resample_grad_into_more_than_2_to_the_31_elements(roomy, strides):
     if strides and not roomy.is_gpu:
         pytest.skip("2^31 work items of the general kernel take minutes on a CPU")

@@ -131,12 +131,16 @@ def test_adjoint_identity(operator, device, rng):
         ("NEAREST_NEIGHBOR", (3, 7, 9, 5), (3, 7, 4, 13)),
         ("LINEAR", (1, 11, 5, 17), (1, 11, 12, 4)),
         ("LINEAR", (1, 3, 6, 1), (1, 3, 6, 9)),
+        ("LINEAR", (2, 3, 20, 328), (2, 3, 45, 1100)),
     ],
 )
 def test_the_kernel_for_large_tensors(
     operator, data_type, mode, inputs, outputs, device, monkeypatch
 ):
-    monkeypatch.setattr(device, "tuning", replace(device.tuning, specialise_from=0))
+    # A CPU runs one data type with a GPU's work-groups, so that CI sees the barrier at work.
+    workers = 64 if data_type == "FLOAT16" and not device.is_gpu else device.tuning.tile_workers
+    tuning = replace(device.tuning, specialise_from=0, tile_workers=workers)
+    monkeypatch.setattr(device, "tuning", tuning)
     desc = operator.between(
         inputs,
         outputs,
@@ -145,7 +149,7 @@ def test_the_kernel_for_large_tensors(
         InputPixelOffsets=[0.5] * 4,
         OutputPixelOffsets=[-0.5] * 4,
     ).with_data_type(data_type)
-    assert device.compile(desc).kernels[0].name == "resample_planes"
+    assert device.compile(desc).kernels[0].name == "resample_tiled"
     for specials in (False, True):
         assert_agrees(desc, random_inputs(desc, np.random.default_rng(0), specials), device)
 

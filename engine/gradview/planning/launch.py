@@ -16,6 +16,11 @@ class Tuning:
     """What a plan may adapt to. The defaults work on any device."""
 
     work_group_size: int = 64
+    # Work items that share a tile in local memory, and the tile's size. A CPU core is fastest
+    # working through a small tile alone.
+    tile_workers: int = 1
+    tile_bytes: int = 2**13
+    local_memory_bytes: int = 2**14
     # Below this many elements a kernel is never built for a shape, so editing never waits.
     specialise_from: int = 2**23
 
@@ -39,6 +44,8 @@ class Launch:
     kernel: Kernel
     arguments: tuple[Argument, ...]
     work_items: int
+    # Only for a kernel that depends on it.
+    work_group_size: int | None = None
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,6 +21,8 @@ from gradview.runtime.device import Device, Dispatch, Enqueue
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 
 _PROGRAMS_KEPT = 256
+# One entry per kernel argument: its type, or None for a buffer.
+_ScalarTypes = tuple[np.dtype[Any] | None, ...]
 
 
 @contextmanager
@@ -42,31 +44,41 @@ class _Queued(Dispatch):
 
 
 class _BuiltKernel:
-    def __init__(self, queue: cl.CommandQueue, kernel: cl.Kernel, work_group_size: int) -> None:
+    def __init__(self, queue: cl.CommandQueue, kernel: cl.Kernel, types: _ScalarTypes) -> None:
         self._queue = queue
         self._kernel = kernel
+        # Told the types, pyopencl sets the arguments several times as fast.
+        kernel.set_scalar_arg_dtypes(types)
         # A kernel object holds its arguments, so setting them and launching must not be split.
         self._lock = threading.Lock()
-        # Fixed, or PoCL compiles again for each shape. Only the kernel knows its true limit.
-        limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, queue.device)
-        self._group = min(work_group_size, limit)
+        # Some devices advertise more than they take; only the kernel knows.
+        self.largest_group: int = kernel.get_work_group_info(
+            cl.kernel_work_group_info.WORK_GROUP_SIZE, queue.device
+        )
 
-    def launch(self, arguments: list[Any], work_items: int) -> cl.Event:
-        padded = ceil_div(work_items, self._group) * self._group
+    def launch(self, arguments: list[Any], work_items: int, group: int) -> cl.Event:
+        padded = ceil_div(work_items, group) * group
         with self._lock:
-            self._kernel.set_args(*arguments)
-            return cl.enqueue_nd_range_kernel(self._queue, self._kernel, (padded,), (self._group,))
+            return self._kernel(self._queue, (padded,), (group,), *arguments)
+
+
+def _tuning_for(device: cl.Device, is_gpu: bool) -> Tuning:
+    local_memory = min(device.local_mem_size, 2**15)
+    if not is_gpu:
+        return Tuning(local_memory_bytes=local_memory)
+    group = min(256, device.max_work_group_size)
+    return Tuning(group, tile_workers=group, tile_bytes=2**14, local_memory_bytes=local_memory)
 
 
 class OpenCLDevice(Device):
     is_reference = False
 
-    def __init__(self, device: cl.Device, name: str, tuning: Tuning | None = None) -> None:
+    def __init__(self, device: cl.Device, name: str) -> None:
         self.name = name
         self.memory_in_bytes = device.global_mem_size
         self.largest_buffer_in_bytes = device.max_mem_alloc_size
         self.is_gpu = device.type & (cl.device_type.GPU | cl.device_type.CPU) == cl.device_type.GPU
-        self.tuning = tuning or Tuning(work_group_size=256 if self.is_gpu else 64)
+        self.tuning = _tuning_for(device, self.is_gpu)
         with _reporting(f"open {name}"):
             self.context = cl.Context([device])
             profiling = cl.command_queue_properties.PROFILING_ENABLE
@@ -84,40 +96,37 @@ class OpenCLDevice(Device):
         program.build(["-cl-std=CL1.2"])
         return program
 
-    def _build_kernel(self, kernel: Kernel) -> _BuiltKernel:
+    def _build_kernel(self, kernel: Kernel, types: _ScalarTypes) -> _BuiltKernel:
         with self._building:
             built = cl.Kernel(self._program(kernel.source), kernel.name)
-        return _BuiltKernel(self.queue, built, self.tuning.work_group_size)
+            return _BuiltKernel(self.queue, built, types)
 
     def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Enqueue]:
         return self.compile_launches(desc._plan(self.tuning))
 
     def compile_launches(self, launches: list[Launch]) -> tuple[tuple[Kernel, ...], Enqueue]:
         with _reporting("build a kernel"):
-            steps = [
-                (self._kernel(launch.kernel), self._resident(launch), launch.work_items)
-                for launch in launches
-            ]
+            steps = [self._step(launch) for launch in launches]
 
         def enqueue(memories: Mapping[str, cl.Buffer]) -> Dispatch:
             with _reporting("launch a kernel"):
-                events = [
-                    kernel.launch([memories[a] if isinstance(a, str) else a for a in args], items)
-                    for kernel, args, items in steps
-                ]
-            return _Queued(events)
+                return _Queued([step(memories) for step in steps])
 
         return tuple(launch.kernel for launch in launches), enqueue
 
-    def _resident(self, launch: Launch) -> list[Any]:
-        """The launch's arguments, with its tables copied to the device."""
+    def _step(self, launch: Launch) -> Callable[[Mapping[str, cl.Buffer]], cl.Event]:
+        types = tuple(a.dtype if isinstance(a, np.generic) else None for a in launch.arguments)
+        kernel = self._kernel(launch.kernel, types)
+        # Never left to the driver: PoCL would compile again for each shape.
+        group = launch.work_group_size or min(self.tuning.work_group_size, kernel.largest_group)
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-        return [
-            cl.Buffer(self.context, flags, hostbuf=argument)
-            if isinstance(argument, np.ndarray)
-            else argument
-            for argument in launch.arguments
+        resident = [
+            cl.Buffer(self.context, flags, hostbuf=a) if isinstance(a, np.ndarray) else a
+            for a in launch.arguments
         ]
+        return lambda memories: kernel.launch(
+            [memories[a] if isinstance(a, str) else a for a in resident], launch.work_items, group
+        )
 
     def _allocate(self, size_in_bytes: int) -> cl.Buffer:
         with _reporting(f"allocate {size_in_bytes:,} bytes"):

@@ -1,0 +1,96 @@
+// The gather for large, packed tensors whose last two axes alone are resampled.
+//
+// A work-group of WORKERS items makes TILE_ROWS target rows in two passes. The first combines
+// source rows into a tile in local memory, with wide loads. The second combines the tile's columns.
+// That is ROW_TAPS + COLUMN_TAPS steps where the plain gather takes ROW_TAPS * COLUMN_TAPS.
+//
+// The shape is fixed at build time so that the loops unroll. WEIGHTED is 0 in nearest-neighbour
+// mode, where every weight is 1. Weights are stored as [tap][index], so that neighbouring workers
+// read neighbouring addresses.
+
+typedef union {
+    JOIN(float, LOAD_SUFFIX) all;
+    float lane[LOAD_LANES];
+} Loaded;
+
+typedef union {
+    JOIN(float, STORE_SUFFIX) all;
+    float lane[STORE_LANES];
+} Stored;
+
+#define LOADS_PER_ROW (SOURCE_WIDTH / LOAD_LANES)
+#define STORES_PER_ROW (WIDTH / STORE_LANES)
+// Where a row has fewer stores than there are workers, several rows are worked on side by side.
+#define ROWS_ABREAST (WORKERS > STORES_PER_ROW ? WORKERS / STORES_PER_ROW : 1)
+
+// With SKEWED, the tile leaves a gap after every 32 cells. Workers that read every 2nd, 4th or
+// 8th cell would otherwise queue at the same bank of local memory.
+#define PLACE(column) ((column) + SKEWED * ((column) / 32))
+#define TILE_WIDTH PLACE(SOURCE_WIDTH)
+
+__attribute__((reqd_work_group_size(WORKERS, 1, 1), vec_type_hint(float4)))
+kernel void resample_tiled(global const LOAD_BITS *restrict source,
+                           global STORE_BITS *restrict target, uint rows,
+                           global const Taps *restrict row_taps,
+                           global const Taps *restrict column_taps,
+                           global const float *restrict row_weights,
+                           global const float *restrict column_weights)
+{
+    local float tile[TILE_ROWS * TILE_WIDTH] __attribute__((aligned(32)));
+    const uint first_row = get_group_id(0) * TILE_ROWS;
+    const uint tile_rows = min(rows - first_row, (uint)TILE_ROWS);
+
+    // tile[row, :] = sum over the row's taps of weight * source[tap, :]
+#pragma unroll 4
+    for (uint start = 0; start < TILE_ROWS * LOADS_PER_ROW; start += WORKERS) {
+        const uint at = start + get_local_id(0);
+        // Items past the tile's end repeat its last row, so that no load waits on a branch.
+        const uint row = first_row + min(at / LOADS_PER_ROW, tile_rows - 1);
+        const Taps taps = row_taps[row % HEIGHT];
+        const ulong source_row = (ulong)(row / HEIGHT) * SOURCE_HEIGHT + taps.first;
+        global const LOAD_BITS *column = source + source_row * LOADS_PER_ROW + at % LOADS_PER_ROW;
+
+        Loaded sums = {0.0f};
+#pragma unroll
+        for (uint tap = 0; tap < ROW_TAPS; tap++) {
+            const LOAD_BITS bits = tap < taps.count ? column[tap * LOADS_PER_ROW] : (LOAD_BITS)0;
+            const float weight = WEIGHTED ? row_weights[tap * HEIGHT + row % HEIGHT] : 1.0f;
+            sums.all += weight * UNPACK(LOAD_SUFFIX, bits);
+        }
+        const uint place = at / LOADS_PER_ROW * TILE_WIDTH + PLACE(at % LOADS_PER_ROW * LOAD_LANES);
+        if (at < TILE_ROWS * LOADS_PER_ROW)
+#pragma unroll
+            for (uint lane = 0; lane < LOAD_LANES; lane++)
+                tile[place + lane] = sums.lane[lane];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // target[row, column] = sum over the column's taps of weight * tile[row, tap]
+    for (uint at = get_local_id(0); at < STORES_PER_ROW * ROWS_ABREAST; at += WORKERS) {
+        const uint store = at % STORES_PER_ROW;
+        Taps taps[STORE_LANES];
+        float weight[STORE_LANES][COLUMN_TAPS];
+#pragma unroll
+        for (uint lane = 0; lane < STORE_LANES; lane++) {
+            const uint column = store * STORE_LANES + lane;
+            taps[lane] = column_taps[column];
+#pragma unroll
+            for (uint tap = 0; tap < COLUMN_TAPS; tap++)
+                weight[lane][tap] = WEIGHTED ? column_weights[tap * WIDTH + column] : 1.0f;
+        }
+
+        for (uint row = at / STORES_PER_ROW; row < tile_rows; row += ROWS_ABREAST) {
+            local const float *cells = tile + row * TILE_WIDTH;
+            Stored sums = {0.0f};
+#pragma unroll
+            for (uint lane = 0; lane < STORE_LANES; lane++)
+#pragma unroll
+                for (uint tap = 0; tap < COLUMN_TAPS; tap++)
+                    if (tap < taps[lane].count)
+                        sums.lane[lane] += weight[lane][tap] * cells[PLACE(taps[lane].first + tap)];
+            STORE_BITS bits;
+            PACK(STORE_SUFFIX, bits, sums.all);
+            target[(ulong)(first_row + row) * STORES_PER_ROW + store] = bits;
+        }
+    }
+}
