@@ -22,7 +22,7 @@ def whole_number(value: object, lowest: int, highest: int) -> int:
     return int(value)
 
 
-def _float32(value: object) -> float:
+def as_float32(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError(f"must be a number, got {quoted(value)}")
     try:
@@ -49,6 +49,6 @@ Size = Annotated[int, BeforeValidator(lambda value: whole_number(value, 1, MAX_U
 ByteCount = Annotated[int, BeforeValidator(lambda value: whole_number(value, 0, 2**64 - 1))]
 
 # Rounded on the way in, so that the device and the reference see the same number.
-Float = Annotated[float, BeforeValidator(_float32)]
+Float = Annotated[float, BeforeValidator(as_float32)]
 FiniteFloat = Annotated[Float, AfterValidator(_finite)]
 PositiveFloat = Annotated[Float, AfterValidator(_positive)]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
 from gradview.descriptors.enums import TensorDataType, TensorFlag
 from gradview.descriptors.record import CountOf, Record
@@ -25,9 +26,17 @@ class TensorDesc(Record):
     Flags: TensorFlag = TensorFlag.NONE
     DimensionCount: Annotated[UInt, CountOf(("Sizes",))] = 0
     Sizes: tuple[Size, ...]
-    Strides: tuple[UInt, ...] | None = None
-    TotalTensorSizeInBytes: ByteCount = 0
-    GuaranteedBaseOffsetAlignment: UInt = 0
+    Strides: tuple[UInt, ...] | None = Field(
+        default=None,
+        title="packed",
+        description="Elements between neighbours on each axis. 0 repeats a value along that axis.",
+    )
+    TotalTensorSizeInBytes: ByteCount = Field(
+        default=0, title="the least that fits", description="The buffer must be this large."
+    )
+    GuaranteedBaseOffsetAlignment: UInt = Field(
+        default=0, title="none", description="A promise to DirectML; it changes no result."
+    )
 
     @classmethod
     def packed(cls, sizes: tuple[int, ...], data_type: TensorDataType | str = "FLOAT32") -> Self:
@@ -168,3 +177,9 @@ def as_stored(tensor: TensorDesc, values: Array) -> Array:
         return array
     _, first, owner = np.unique(_addresses(tensor), return_index=True, return_inverse=True)
     return array.ravel()[first[owner]].reshape(tensor.Sizes)
+
+
+@np.errstate(over="ignore")
+def count_overflows(tensor: TensorDesc, values: Array) -> int:
+    """How many finite values are too large for the tensor's type."""
+    return int(np.count_nonzero(np.isinf(values.astype(tensor.dtype)) & np.isfinite(values)))

@@ -1,0 +1,1 @@
+"""Where a tensor's values come from: typed text, patterns and files."""

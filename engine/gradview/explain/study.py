@@ -1,0 +1,113 @@
+"""One experiment with a gradient operator: both passes on a device, and the checks on them."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gradview import reference
+from gradview.calls import prepare, read_outputs, run_one
+from gradview.comparison import Comparison, compare_with
+from gradview.descriptors.operator import GradientDesc, OperatorDesc
+from gradview.descriptors.tensor import Array, as_stored
+from gradview.planning.launch import Kernel
+from gradview.runtime.device import Device
+from gradview.runtime.timing import time_dispatches
+
+_TIMED_RUNS = 5
+_MOST_ELEMENTS_TIMED_AGAIN = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedRun:
+    """An operator's one output. `device_ms` is None when the reference itself computed it."""
+
+    desc: OperatorDesc
+    result: Array
+    comparison: Comparison
+    device_ms: float | None
+    reference_ms: float
+    kernels: tuple[Kernel, ...]
+
+
+def checked_run(desc: OperatorDesc, known: Mapping[str, Array], device: Device) -> CheckedRun:
+    inputs = {name: known[name] for name in desc.inputs}
+    binding, buffers = prepare(device, desc, inputs)
+    is_small = max(t.element_count for t in desc.tensors.values()) <= _MOST_ELEMENTS_TIMED_AGAIN
+    timing = time_dispatches(binding, _TIMED_RUNS if is_small and not device.is_reference else 1)
+    (result,) = read_outputs(desc, buffers).values()
+    start = time.perf_counter()
+    (expected,) = reference.evaluate(desc, inputs).values()
+    reference_ms = (time.perf_counter() - start) * 1e3
+    comparison = compare_with(expected, result)
+    return CheckedRun(
+        desc, result, comparison, timing.device_ms, reference_ms, binding.operator.kernels
+    )
+
+
+@dataclass(frozen=True)
+class AdjointCheck:
+    """⟨Wx, dy⟩ against ⟨x, Wᵀdy⟩. They are equal if the gradient is the forward pass transposed."""
+
+    forward_side: float
+    backward_side: float
+    tolerance: float
+    zeroed_specials: bool
+
+    @property
+    def overflowed(self) -> bool:
+        return not np.isfinite([self.forward_side, self.backward_side]).all()
+
+    @property
+    def passed(self) -> bool:
+        return abs(self.forward_side - self.backward_side) <= self.tolerance
+
+
+class Study:
+    """y = forward(x) and dx = gradient(dy). `x` and `dy` are what their tensors really hold."""
+
+    def __init__(self, desc: GradientDesc, x: Array, dy: Array, device: Device) -> None:
+        self.desc, self.device = desc, device
+        forward = desc.forward()
+        self.x = as_stored(forward.inputs["InputTensor"], x)
+        self.dy = as_stored(desc.inputs["InputGradientTensor"], dy)
+        self._known = {"InputTensor": self.x, "InputGradientTensor": self.dy}
+        self.forward = checked_run(forward, self._known, device)
+        self.backward = checked_run(desc, self._known, device)
+
+    @cached_property
+    def coverage(self) -> Array:
+        """The gradient of all ones: the total weight that each cell receives."""
+        desc = self.desc.with_data_type("FLOAT32")
+        known = self._known | {"InputGradientTensor": np.ones(self.dy.shape, np.float32)}
+        return run_one(desc, self.device, *(known[name] for name in desc.inputs))
+
+    @cached_property
+    def adjoint(self) -> AdjointCheck:
+        """One NaN would make both sides NaN, so the check runs with NaN and inf set to zero."""
+        has_specials = not (np.isfinite(self.x).all() and np.isfinite(self.dy).all())
+        study = (
+            Study(self.desc, _finite(self.x), _finite(self.dy), self.device)
+            if has_specials
+            else self
+        )
+        forward, backward = study.forward, study.backward
+        forward_side, forward_slack = _inner(forward.result, study.dy, forward.comparison)
+        backward_side, backward_slack = _inner(backward.result, study.x, backward.comparison)
+        return AdjointCheck(
+            forward_side, backward_side, forward_slack + backward_slack, has_specials
+        )
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0)
+
+
+@np.errstate(invalid="ignore")
+def _inner(result: Array, other: Array, comparison: Comparison) -> tuple[float, float]:
+    """Σ result × other, and how far that may be off: each cell's tolerance, plus float64's own."""
+    products = np.multiply(result, other, dtype=np.float64)
+    slack = np.sum(comparison.tolerance * np.abs(other)) + 2.0**-46 * np.abs(products).sum()
+    return float(products.sum()), float(slack)

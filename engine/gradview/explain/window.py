@@ -1,0 +1,95 @@
+"""Which part of a large tensor goes to the browser.
+
+A "side" is the cells of the forward input or of the forward output. The browser names the slice
+and the zoom that it shows on each. It gets those cells and their partners on the other side, or,
+where these are too many, one value for each block of n×n.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradview.descriptors.tensor import Array
+from gradview.planning.axis_map import AxisMap
+
+MOST_CELLS_SHOWN = 80_000
+_MOST_CELLS_SENT = 4 * MOST_CELLS_SHOWN
+Box = tuple[range, ...]
+
+
+def boxes_for(
+    sizes: Mapping[str, tuple[int, ...]], axes: Sequence[AxisMap], view: Any
+) -> dict[str, Box]:
+    """`view` comes from the browser: {side: [[start, stop], ...]}. A bad one is ignored."""
+    shown = {side: _requested(view, side, shape) for side, shape in sizes.items()}
+    boxes = {}
+    for side, shape in sizes.items():
+        if math.prod(shape) <= MOST_CELLS_SHOWN:
+            boxes[side] = tuple(map(range, shape))
+            continue
+        box = shown[side]
+        if axes:
+            other = shown["output" if side == "input" else "input"]
+            box = tuple(map(_with_partners, box, other, axes, [side] * len(axes)))
+        if _cells(box[-2:]) > MOST_CELLS_SHOWN or _cells(box) > _MOST_CELLS_SENT:
+            box = _thinned(shown[side])
+        boxes[side] = box
+    return boxes
+
+
+def _requested(view: Any, side: str, shape: tuple[int, ...]) -> Box:
+    try:
+        box = tuple(range(start, stop) for start, stop in view[side])
+        fits = all(0 <= r.start < r.stop <= size for r, size in zip(box, shape, strict=True))
+        if fits and _cells(box[:-2]) == 1:
+            return box
+    except (TypeError, ValueError, KeyError):
+        pass
+    return (*[range(1)] * len(shape[:-2]), *map(range, shape[-2:]))
+
+
+def _with_partners(own: range, other: range, axis: AxisMap, side: str) -> range:
+    outputs, inputs, _ = axis.links
+    here, there = (inputs, outputs) if side == "input" else (outputs, inputs)
+    partners = here[(there >= other.start) & (there < other.stop)]
+    return range(partners.min(initial=own.start), partners.max(initial=own[-1]) + 1)
+
+
+def _thinned(box: Box) -> Box:
+    step = max(1, math.isqrt(_cells(box) // MOST_CELLS_SHOWN))
+    while _cells([span[::step] for span in box]) > MOST_CELLS_SHOWN:
+        step += 1
+    return (*box[:-2], *(range(span.start, span.stop, step) for span in box[-2:]))
+
+
+def _cells(box: Sequence[range]) -> int:
+    return math.prod(map(len, box))
+
+
+@np.errstate(invalid="ignore")
+def cut(values: Array, box: Box, *, keep_largest: bool = False) -> Array:
+    """Each block's mean or maximum where the box is thinned: skipping cells could hide a NaN."""
+    part = values[tuple(slice(span.start, span.stop) for span in box)]
+    for axis, span in enumerate(box):
+        if span.step == 1:
+            continue
+        starts = np.arange(0, part.shape[axis], span.step)
+        if keep_largest:
+            part = np.maximum.reduceat(part, starts, axis)
+        else:
+            counts = np.diff(starts, append=part.shape[axis])
+            sums = np.add.reduceat(part, starts, axis, np.float64)
+            part = sums / counts.reshape(-1, *[1] * (part.ndim - axis - 1))
+    return part
+
+
+def finite_range(*arrays: Array) -> tuple[float, float]:
+    """The least and the greatest finite value, with zero always between them."""
+    least = greatest = 0.0
+    for values in arrays:
+        finite = np.isfinite(values)
+        least = min(least, float(values.min(initial=0, where=finite)))
+        greatest = max(greatest, float(values.max(initial=0, where=finite)))
+    return least, greatest

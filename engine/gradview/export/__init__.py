@@ -1,0 +1,1 @@
+"""A descriptor in forms that people take away."""

@@ -1,0 +1,30 @@
+"""What every page shares: its title bar, its style and the navigation."""
+
+from functools import partial
+
+import streamlit as st
+
+from gradview.errors import GradviewError
+from widgets.messages import problem
+from widgets.server import STATIC
+
+st.set_page_config(layout="wide", page_icon=str(STATIC / "icon.svg"), initial_sidebar_state=330)
+st.logo(str(STATIC / "logo.svg"))
+st.html(STATIC / "page.css")
+
+# The default page has no path of its own, so it has a twin that links can name. One of them shows.
+came_by_name = (st.context.url or "").endswith("/resample_grad")
+resample_grad = partial(st.Page, "resample_grad.py", title="ResampleGrad")
+pages = [
+    resample_grad(
+        url_path="home", default=True, visibility="hidden" if came_by_name else "visible"
+    ),
+    resample_grad(url_path="resample_grad", visibility="visible" if came_by_name else "hidden"),
+    st.Page("relu_grad.py", title="ReluGrad", url_path="relu_grad"),
+]
+page = st.navigation(pages, position="top")
+st.set_page_config(page_title=f"{page.title} · gradview")
+try:
+    page.run()
+except GradviewError as error:
+    problem(str(error))

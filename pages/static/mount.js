@@ -1,0 +1,29 @@
+// Streamlit inlines this file and calls it after each run. The board itself is served as modules,
+// so that the browser caches them and Plotly.
+
+function loadAssets(base) {
+  const load = (tag, attributes) =>
+    new Promise((onload, onerror) =>
+      document.head.append(
+        Object.assign(document.createElement(tag), attributes, { onload, onerror }),
+      ),
+    );
+  return Promise.all([
+    import(`${base}/board.js`),
+    load("script", { src: `${base}/plotly.min.js` }),
+    load("link", { rel: "stylesheet", href: `${base}/board.css` }),
+  ]);
+}
+
+export default function mount({ data, parentElement, setStateValue }) {
+  // A page's URL is one step below the app's root, whatever a proxy puts in front of that.
+  const base = new URL(`.${data.staticUrl}`, location.href).href;
+  window.gradviewAssets ??= loadAssets(base);
+  Promise.all([window.gradviewAssets, import(`${base}/stories/${data.story}.js`)]).then(
+    ([[{ Board }], story]) => {
+      parentElement.board ??= new Board(parentElement, story.default);
+      parentElement.board.update(data, (view) => setStateValue("view", view));
+    },
+    () => (parentElement.textContent = "The heatmaps could not be loaded. Reload the page."),
+  );
+}

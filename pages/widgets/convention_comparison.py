@@ -1,0 +1,67 @@
+"""Two conventions side by side on the page's data, with their difference."""
+
+from typing import cast
+
+import streamlit as st
+
+from gradview.explain.axes import describe_axes
+from gradview.explain.conventions import CONVENTIONS
+from gradview.explain.difference import difference
+from gradview.explain.study import Study
+from gradview.operators.resample import ResamplingGrad
+from gradview.wording import counted
+from widgets.board import Map, board
+from widgets.messages import note, problem
+from widgets.session import remembered
+
+_CURRENT = "The descriptor above"
+_GRADIENT, _FORWARD = "Gradient dX", "Forward Y"
+
+
+def compare_conventions(study: Study) -> None:
+    columns = st.columns(3)
+    choices = [_CURRENT, *CONVENTIONS]
+    names = [
+        column.selectbox(
+            label, choices, choices.index(default), key=f"compare.{label}", persist_state="session"
+        )
+        for column, label, default in zip(
+            columns, "AB", (_CURRENT, "DirectML nearest"), strict=False
+        )
+    ]
+    shown = columns[2].segmented_control(
+        "Compare", [_GRADIENT, _FORWARD], default=_GRADIENT, required=True, key="compare.pass"
+    )
+    first, second = (_under(study, name, slot) for name, slot in zip(names, "AB", strict=True))
+    is_gradient = shown == _GRADIENT
+    runs = [each.backward if is_gradient else each.forward for each in (first, second)]
+    apart = difference(*runs)
+
+    for name, run in zip(names, runs, strict=True):
+        if not run.comparison.passed:
+            problem(f"Under {name} the device {run.comparison}")
+    note(
+        f"A and B differ in {apart.differing_cells:,} of {counted(apart.values.size, 'cell')}, "
+        f"by up to {apart.largest:.4g}."
+        if apart.differing_cells
+        else "A and B give the same result on this data."
+    )
+    side, other_side = ("input", "output") if is_gradient else ("output", "input")
+    maps = {
+        "a": Map(runs[0].result, side, "A", names[0], coloured_with=runs[1].result),
+        "b": Map(runs[1].result, side, "B", names[1], coloured_with=runs[0].result),
+        "difference": Map(apart.values, side, "A − B", "difference"),
+        "source": Map(study.dy if is_gradient else study.x, other_side),
+    }
+    descs = [cast(ResamplingGrad, each.desc) for each in (first, second)]
+    facts = {"name": "dX" if is_gradient else "Y", "axes": list(map(describe_axes, descs))}
+    board("compare.board", "conventions", maps, facts, descs[0].axis_maps())
+
+
+def _under(study: Study, name: str, slot: str) -> Study:
+    if name == _CURRENT:
+        return study
+    desc = CONVENTIONS[name].applied_to(cast(ResamplingGrad, study.desc))
+    return remembered(
+        f"compare.{slot}", (study, name), lambda: Study(desc, study.x, study.dy, study.device)
+    )

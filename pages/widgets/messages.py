@@ -1,0 +1,28 @@
+"""Messages that may quote a user's text. None of it is read as Markdown or HTML."""
+
+import re
+from html import escape
+
+import streamlit as st
+
+
+def problem(text: str) -> None:
+    st.html(f'<p class="gv-message gv-problem" role="alert">{escape(text)}</p>')
+
+
+def caution(text: str) -> None:
+    st.html(f'<p class="gv-message gv-caution" role="status">{escape(text)}</p>')
+
+
+def advice(text: str) -> None:
+    """Our own text, in which `commands` are set as code."""
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    st.html(f'<p class="gv-message gv-caution" role="status">{marked}</p>')
+
+
+def note(text: str) -> None:
+    st.html(f'<p class="gv-note">{escape(text)}</p>')
+
+
+def heading(title: str, lead: str) -> None:
+    st.html(f'<header class="gv-heading"><h1>{escape(title)}</h1><p>{escape(lead)}</p></header>')

@@ -1,0 +1,47 @@
+"""Ways of starting the server, and what holds on every page."""
+
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from support.environment import ROOT
+from support.playground import serve
+
+pytestmark = pytest.mark.browser
+PAGES = ["resample_grad", "relu_grad"]
+
+
+def test_a_deep_link_into_a_cold_streamlit_run(visit):
+    command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
+    with serve([*command, "--server.headless=true", "--server.port"]) as (url, log):
+        user = visit("relu_grad", origin=url)
+        expect(user.formula).to_have_text("1 = 2 > 0 ? 1 : 0")
+        assert f"URL: {url}" in log.read_text()
+        assert "Network URL" not in log.read_text()
+        assert "usage statistics" not in log.read_text()
+
+
+def test_without_a_device_the_page_says_so(visit):
+    code = (
+        "from gradview.runtime import selection; selection.candidates = lambda: (); "
+        "from gradview.cli import main; main()"
+    )
+    with serve([sys.executable, "-c", code, "--no-browser", "--port"]) as (url, _):
+        user = visit(origin=url)
+        expect(user.values("dx")).to_have_text(["9", "6", "0", "0"])
+        expect(user.check("device")).to_contain_text("NumPy reference (not an OpenCL device)")
+        expect(user.check("cpu")).to_contain_text("Not compared")
+        expect(user.page.get_by_text("No OpenCL device works here")).to_be_visible()
+        expect(user.map("error")).to_have_count(0)
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_both_themes_fit_1280_pixels(visit, path):
+    user = visit(path, colour_scheme="dark")
+    board = user.page.locator(".gv-board").first
+    expect(board).to_have_attribute("data-theme", "dark")
+    for part in (user.page.get_by_test_id("stMain"), user.page.get_by_test_id("stSidebarContent")):
+        assert part.evaluate("node => node.scrollWidth <= node.clientWidth")
+    user.page.emulate_media(color_scheme="light")
+    expect(board).to_have_attribute("data-theme", "light")

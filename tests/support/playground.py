@@ -1,0 +1,141 @@
+"""A playground server of our own on loopback, and a visitor who uses it in Chromium."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+from support.environment import child_environment
+
+LAUNCHER = (sys.executable, "-m", "gradview", "--no-browser", "--port")
+_QUIET_CHROMIUM = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def find_chromium(playwright):
+    names = (os.environ.get("GRADVIEW_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+    found = (shutil.which(name) for name in (*names, playwright.chromium.executable_path) if name)
+    return next(filter(None, found), None)
+
+
+def launch_chromium(playwright, path):
+    return playwright.chromium.launch(executable_path=path, args=_QUIET_CHROMIUM)
+
+
+@contextlib.contextmanager
+def serve(command=LAUNCHER, **environment):
+    """Starts `command PORT` in an empty folder. Yields its URL and the path of its log."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
+        process = subprocess.Popen(
+            [*command, str(port)],
+            cwd=folder,
+            env=child_environment(**environment),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        try:
+            url = f"http://127.0.0.1:{port}"
+            _wait_for_health(url, process, Path(log.name))
+            yield url, Path(log.name)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _wait_for_health(url, process, log):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(1200):
+        with contextlib.suppress(OSError), direct.open(f"{url}/_stcore/health", timeout=5):
+            return
+        if process.poll() is not None:
+            break
+        time.sleep(0.05)
+    raise RuntimeError(f"the server did not start:\n{log.read_text()}")
+
+
+class Visitor:
+    """One browser profile. It records script errors and every request."""
+
+    def __init__(self, browser, url, colour_scheme="light"):
+        self.context = browser.new_context(
+            viewport={"width": 1280, "height": 800}, color_scheme=colour_scheme
+        )
+        self.page = self.context.new_page()
+        self.page.set_default_timeout(30_000)
+        self.errors, self.requests, self.messages_sent = [], [], []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        self.page.on("request", lambda request: self.requests.append(request.url))
+        self.page.on(
+            "websocket",
+            lambda ws: ws.on("framesent", lambda frame: self.messages_sent.append(frame)),
+        )
+        self.page.goto(url)
+        self.sidebar = self.page.get_by_test_id("stSidebar")
+        self.inspector = self.page.locator(".gv-inspector").first
+        self.formula = self.inspector.locator(".gv-formula")
+        self.page.locator(".gv-heading").wait_for(timeout=90_000)
+        self.settle()
+
+    def settle(self):
+        """Waits until the server has finished the run that the last action started."""
+        self.page.wait_for_timeout(150)
+        self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+
+    def field(self, label):
+        return self.page.get_by_role("textbox", name=label).first
+
+    def type(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).press("Enter")
+        self.settle()
+
+    def choose(self, label, option):
+        box = self.page.get_by_role("combobox", name=label, exact=True)
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
+    def press(self, role, name, nth=0):
+        self.page.get_by_role(role, name=name, exact=True).nth(nth).click()
+        self.settle()
+
+    def upload(self, name, content, nth=0):
+        self.press("tab", "Data and upload")
+        self.press("radio", "File", nth)
+        file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+        self.page.locator("input[type=file]").last.set_input_files(file)
+
+    def map(self, name):
+        return self.page.locator(f'[data-map="{name}"]')
+
+    def values(self, name):
+        return self.map(name).locator("[data-cell]")
+
+    def check(self, name):
+        return self.page.locator(f".gv-check-{name}")
+
+    def hover(self, name, row, column):
+        cell = self.map(name).locator(f'[data-cell="{row},{column}"]')
+        cell.scroll_into_view_if_needed()
+        box = cell.bounding_box()
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    def click(self, name, row, column):
+        self.hover(name, row, column)
+        self.page.mouse.down()
+        self.page.mouse.up()
