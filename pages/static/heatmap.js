@@ -1,15 +1,13 @@
 // One Plotly heatmap under two SVG layers: the cells' values and flags, and the highlights.
 // Highlights never pass through Plotly, which keeps hovering instant.
 
+import { Area, LEAST_CELL_FOR } from "./area.js";
 import { fill, html, svg } from "./dom.js";
-import { fittedText, numberText } from "./format.js";
+import { numberText } from "./format.js";
+import { flagMarks, hatching, outline, ticks, values } from "./overlays.js";
 import { specialKind } from "./palette.js";
-import { clamp, holds, length, only, steps } from "./spans.js";
+import { clamp, steps } from "./spans.js";
 
-const MARGIN = { left: 34, right: 8, top: 4, bottom: 22 };
-const LARGEST_CELL = 68;
-const THINNEST_GRID = 30;
-const LEAST_CELL_FOR = { edgeFlag: 2.5, gap: 12, flag: 14, value: 17, weight: 22, detail: 30 };
 const SPECIAL_KINDS = ["nan", "inf", "minusInf"];
 const CONFIG = {
   displayModeBar: false,
@@ -39,6 +37,12 @@ export class Heatmap {
     const attributes = { class: "gv-map", "data-map": name, tabindex: on.move ? 0 : null };
     this.element = html("figure", attributes, this.caption, this.canvas, this.legend);
     this.listen();
+    // Plotly is the slow part of a repaint, so a map that is out of sight waits for its turn.
+    this.sighting = new IntersectionObserver((changes) => {
+      this.isOnScreen = changes.at(-1).isIntersecting;
+      if (this.isOnScreen) this.render();
+    });
+    this.sighting.observe(this.element);
   }
 
   listen() {
@@ -75,64 +79,23 @@ export class Heatmap {
     this.picture = picture;
     const { title, subtitle, detail, rows, columns, scale } = picture;
     fill(this.caption, html("b", {}, title), html("span", { title: subtitle }, subtitle));
-    this.area = this.measure(length(rows), length(columns));
-    this.drawHatching();
+    this.area = new Area(this.canvas, rows, columns);
+    fill(this.hatch, hatching(this.area, picture));
     this.drawPlot();
-    this.drawLabels();
+    const flags = (picture.flags ?? []).map((flag) => [flag.kind, flagMarks(this.area, flag)]);
+    for (const [kind, marks] of flags) if (marks.length) this.kindsShown.add(kind);
+    fill(
+      this.labels,
+      ticks(this.area),
+      values(this.area, picture),
+      flags.map(([, marks]) => marks),
+    );
     const ramp = html("i", { style: `background: linear-gradient(to right, ${scale.stops})` });
     const ends = [scale.low, scale.high].map((end) => html("span", {}, numberText(end, 3)));
     const allZero = SPECIAL_KINDS.some((kind) => this.kindsShown.has(kind))
       ? "the rest is 0"
       : "all 0";
     fill(this.legend, html("small", {}, detail), scale.isFlat ? allZero : [ends[0], ramp, ends[1]]);
-  }
-
-  measure(rowCount, columnCount) {
-    const { clientWidth, clientHeight } = this.canvas;
-    const room = [
-      clientWidth - MARGIN.left - MARGIN.right,
-      clientHeight - MARGIN.top - MARGIN.bottom,
-    ];
-    const cell = Math.min(room[0] / columnCount, room[1] / rowCount, LARGEST_CELL);
-    const [width, height] = [columnCount, rowCount].map((count) =>
-      Math.round(Math.max(cell * count, THINNEST_GRID)),
-    );
-    const left = Math.round(
-      MARGIN.left + Math.max(0, (room[0] - width - MARGIN.left + MARGIN.right) / 2),
-    );
-    const top = Math.round(MARGIN.top + (room[1] - height) / 2);
-    const [cellWidth, cellHeight] = [width / columnCount, height / rowCount];
-    return {
-      left,
-      top,
-      width,
-      height,
-      cellWidth,
-      cellHeight,
-      cell: Math.min(cellWidth, cellHeight),
-    };
-  }
-
-  /** It lies under the plot, and shows through the cells that received nothing. */
-  drawHatching() {
-    const { rows, columns, isBlank } = this.picture;
-    const patch = ({ x, y, width, height }) =>
-      html("div", {
-        class: "gv-hatch",
-        style: `left: ${x + 1}px; top: ${y + 1}px; width: ${width - 2}px; height: ${height - 2}px`,
-      });
-    if (!isBlank) fill(this.hatch);
-    else if (this.area.cell < LEAST_CELL_FOR.gap)
-      fill(this.hatch, patch(this.rectangle(rows, columns)));
-    else {
-      const blanksOf = (row) => steps(columns).filter((column) => isBlank(row, column));
-      fill(
-        this.hatch,
-        steps(rows).map((row) =>
-          blanksOf(row).map((column) => patch(this.rectangle(only(row), only(column)))),
-        ),
-      );
-    }
   }
 
   drawPlot() {
@@ -169,52 +132,39 @@ export class Heatmap {
       const kinds = z.map((row, y) => special[y] ?? row.map(() => null));
       traces.push({ ...grid, z: kinds, zmin: 0, zmax: 2, colorscale });
     }
+    this.pending = [traces, this.layout()];
+    if (this.isOnScreen) this.render();
+  }
+
+  render() {
+    if (!this.pending) return;
     const isNew = !this.plot.on;
-    Plotly.react(this.plot, traces, this.layout(), CONFIG);
+    Plotly.react(this.plot, ...this.pending, CONFIG);
     if (isNew) this.plot.on("plotly_relayout", (change) => this.zoomed(change));
+    this.pending = null;
   }
 
   layout() {
     const { rows, columns } = this.picture;
-    const { left, top, width, height, cellWidth, cellHeight } = this.area;
-    const { clientWidth, clientHeight } = this.canvas;
-    const { color, fontFamily } = getComputedStyle(this.legend);
+    const { left, top, width, height, outerWidth, outerHeight } = this.area;
     const canZoom = this.on.zoom && this.area.cell < LEAST_CELL_FOR.detail;
-    const axis = (range, cell, spacing) => {
-      const least = spacing / cell;
-      const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
-      const dtick = [1, 2, 5, 10].map((n) => n * power).find((step) => step >= least);
-      const plain = {
-        showgrid: false,
-        zeroline: false,
-        ticks: "",
-        ticklabelstandoff: 3,
-        automargin: false,
-        tickformat: "d",
-      };
-      return { range, tick0: 0, dtick, tickangle: 0, fixedrange: !canZoom, ...plain };
-    };
+    const axis = (range) => ({ range, visible: false, fixedrange: !canZoom });
     return {
-      width: clientWidth,
-      height: clientHeight,
+      width: outerWidth,
+      height: outerHeight,
       margin: {
         l: left,
         t: top,
-        r: clientWidth - left - width,
-        b: clientHeight - top - height,
+        r: outerWidth - left - width,
+        b: outerHeight - top - height,
         autoexpand: false,
       },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
-      font: { color, family: fontFamily, size: 10 },
       hovermode: false,
       dragmode: canZoom ? "zoom" : false,
-      xaxis: axis(
-        [columns[0] - 0.5, columns[1] - 0.5],
-        cellWidth,
-        8 + 7 * String(columns[1]).length,
-      ),
-      yaxis: axis([rows[1] - 0.5, rows[0] - 0.5], cellHeight, 16),
+      xaxis: axis([columns[0] - 0.5, columns[1] - 0.5]),
+      yaxis: axis([rows[1] - 0.5, rows[0] - 0.5]),
     };
   }
 
@@ -228,144 +178,19 @@ export class Heatmap {
     this.on.zoom?.(span("yaxis", this.picture.rows), span("xaxis", this.picture.columns));
   }
 
-  drawLabels() {
-    const { rows, columns, valueAt, isBlank, textAt, scale, flags = [] } = this.picture;
-    const { cell, cellWidth } = this.area;
-    const labels = [];
-    const size = clamp(cell * 0.3, 10, 16);
-    const room = Math.floor((cellWidth - 1) / (size * 0.52));
-    for (const row of cell >= LEAST_CELL_FOR.value ? steps(rows) : []) {
-      for (const column of steps(columns)) {
-        const value = valueAt(row, column);
-        if (value === undefined) continue;
-        const { x, y, width, height } = this.rectangle(only(row), only(column));
-        const ink = value === 0 && isBlank?.(row, column) ? "currentColor" : scale.inkOn(value);
-        const place = { x: x + width / 2, y: y + height / 2, "data-cell": `${row},${column}` };
-        const text = textAt ? textAt(row, column, room) : fittedText(value, room);
-        labels.push(svg("text", { ...place, fill: ink, "font-size": size }, text));
-      }
-    }
-    fill(
-      this.labels,
-      labels,
-      flags.map((flag) => this.flagMarks(flag)),
-    );
-  }
-
-  /** A mark in each flagged cell, or, where cells are too small, beside its row or column. */
-  flagMarks({ kind, row: flagsRow, column: flagsColumn }) {
-    const { rows, columns } = this.picture;
-    const { left, top, width, cell } = this.area;
-    const corner = (row, column) => this.rectangle(only(row), only(column));
-    const places = [];
-    if (cell >= LEAST_CELL_FOR.flag) {
-      for (const row of steps(rows)) {
-        for (const column of steps(columns).filter((at) => flagsRow(row) || flagsColumn(at))) {
-          const box = corner(row, column);
-          const inset = cell >= LEAST_CELL_FOR.detail ? 7 : 4;
-          places.push([
-            kind === "float32" ? box.x + box.width - inset : box.x + inset,
-            box.y + inset,
-          ]);
-        }
-      }
-    } else if (cell >= LEAST_CELL_FOR.edgeFlag) {
-      for (const column of steps(columns).filter(flagsColumn))
-        places.push([corner(0, column).x + cell / 2, top]);
-      for (const row of steps(rows).filter(flagsRow))
-        places.push([left + width, corner(row, 0).y + cell / 2]);
-    }
-    if (places.length) this.kindsShown.add(kind);
-    const size = cell >= LEAST_CELL_FOR.detail ? 1 : 0.7;
-    return places.map(([x, y]) => flagSymbol(kind, `translate(${x} ${y}) scale(${size})`));
-  }
-
-  /** Outlines `rows` × `columns`, or nothing. `labelAt(row, column)` gives a partner's weight. */
+  /** Outlines a region of cells, or nothing. */
   highlight(region) {
-    const shown = this.picture;
-    const within = (span, limits) => [Math.max(span[0], limits[0]), Math.min(span[1], limits[1])];
-    const [rows, columns] = region
-      ? [within(region.rows, shown.rows), within(region.columns, shown.columns)]
-      : [];
-    if (!region || !length(rows) || !length(columns)) return fill(this.marks);
-
-    const box = this.rectangle(rows, columns, 5);
-    const { left, top, width, height } = this.area;
-    const outer = `M${left} ${top}h${width}v${height}h${-width}z`;
-    const inner = `M${box.x} ${box.y}h${box.width}v${box.height}h${-box.width}z`;
-    const badges = [];
-    for (const row of region.labelAt && this.area.cell >= LEAST_CELL_FOR.weight
-      ? steps(rows)
-      : []) {
-      for (const column of steps(columns))
-        badges.push(this.badge(row, column, region.labelAt(row, column)));
-    }
-    fill(
-      this.marks,
-      region.dim && svg("path", { class: "gv-dim", d: outer + inner }),
-      svg("rect", { ...box, class: "gv-halo" }),
-      svg("rect", {
-        ...box,
-        class: region.isFocus ? "gv-focus" : "gv-partners",
-        "data-span": `${rows};${columns}`,
-      }),
-      badges,
-    );
-  }
-
-  badge(row, column, weight) {
-    const cell = this.rectangle(only(row), only(column));
-    const text = 5.2 * weight.length + 11 < cell.width ? `×${weight}` : weight;
-    const width = Math.min(cell.width - 2, 5.2 * text.length + 5);
-    const [x, y] = [
-      cell.x + cell.width / 2,
-      cell.y + cell.height - clamp(cell.height / 2 - 11, 1, 10),
-    ];
-    const squeezed =
-      5.2 * text.length > width ? { textLength: width - 2, lengthAdjust: "spacingAndGlyphs" } : {};
-    return svg(
-      "g",
-      { class: "gv-weight" },
-      svg("rect", { x: x - width / 2, y: y - 5, width, height: 10, rx: 5 }),
-      svg("text", { x, y, ...squeezed }, text),
-    );
-  }
-
-  rectangle(rows, columns, least = 0) {
-    const { left, top, cellWidth, cellHeight } = this.area;
-    const [width, height] = [length(columns) * cellWidth, length(rows) * cellHeight];
-    const [growX, growY] = [width, height].map((size) => Math.max(0, least - size));
-    return {
-      x: left + (columns[0] - this.picture.columns[0]) * cellWidth - growX / 2,
-      y: top + (rows[0] - this.picture.rows[0]) * cellHeight - growY / 2,
-      width: width + growX,
-      height: height + growY,
-    };
+    fill(this.marks, region && outline(this.area, region));
   }
 
   cellUnder({ clientX, clientY }) {
-    if (!this.area) return null;
-    const { rows, columns } = this.picture;
     const { x, y } = this.canvas.getBoundingClientRect();
-    const along = ([start, , step], pixels, cell) =>
-      start + Math.floor(pixels / cell / step) * step;
-    const row = along(rows, clientY - y - this.area.top, this.area.cellHeight);
-    const column = along(columns, clientX - x - this.area.left, this.area.cellWidth);
-    return holds(rows, row) && holds(columns, column) ? [row, column] : null;
+    return this.area?.cellAt(clientX - x, clientY - y);
   }
 
   dispose() {
+    this.sighting.disconnect();
     Plotly.purge(this.plot);
     this.element.remove();
   }
-}
-
-/** Flags differ in shape, not only in colour. */
-export function flagSymbol(kind, transform) {
-  const shapes = {
-    tie: "M0-4.5L4.5 0L0 4.5L-4.5 0z",
-    float32: "M0-4.5L4.5 4H-4.5z",
-    dead: "M-3-5L0-2L3-5L5-3L2 0L5 3L3 5L0 2L-3 5L-5 3L-2 0L-5-3z",
-  };
-  return svg("path", { class: `gv-flag gv-flag-${kind}`, d: shapes[kind], transform });
 }

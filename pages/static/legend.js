@@ -1,7 +1,7 @@
 // Explains the special cells and flags that are on screen, and no others.
 
 import { html, svg } from "./dom.js";
-import { flagSymbol } from "./heatmap.js";
+import { flagSymbol } from "./overlays.js";
 import { specialColours } from "./palette.js";
 
 const MEANINGS = {

@@ -1,11 +1,12 @@
 """Ways of starting the server, and what holds on every page."""
 
 import sys
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
-from support.environment import ROOT
+from support.environment import ROOT, python
 from support.playground import serve
 
 pytestmark = pytest.mark.browser
@@ -20,6 +21,20 @@ def test_a_deep_link_into_a_cold_streamlit_run(visit):
         assert f"URL: {url}" in log.read_text()
         assert "Network URL" not in log.read_text()
         assert "usage statistics" not in log.read_text()
+
+
+def test_a_built_wheel_serves_from_another_folder(visit, tmp_path):
+    assert (
+        python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT).returncode == 0
+    )
+    site = tmp_path / "site"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    assert {path.name.split("-")[0] for path in site.iterdir()} == {"gradview"}
+    found = python("-c", "from gradview.paths import ROOT; print(ROOT)", PYTHONPATH=str(site))
+    assert found.stdout.startswith(str(site))
+    with serve(PYTHONPATH=str(site)) as (url, _):
+        expect(visit("resample_grad", origin=url).formula).to_have_text("9 = 1×4 + 1×5")
 
 
 def test_without_a_device_the_page_says_so(visit):

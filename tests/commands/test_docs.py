@@ -1,0 +1,23 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from support.environment import ROOT
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+@pytest.mark.filterwarnings("ignore::gradview.NoDeviceWarning")
+@pytest.mark.parametrize("name", ["README.md", "python.md"])
+def test_examples_run(name):
+    blocks = re.findall(r"```python\n(.*?)```", PAGES[name].read_text("utf-8"), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_files(name):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", PAGES[name].read_text("utf-8"))
+    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
