@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gradview as gv
-from gradview.data import files
+from gradview.data import limits
 from gradview.data.files import read_tensor
 from gradview.data.patterns import PATTERNS, make_pattern
 
@@ -90,7 +90,7 @@ def test_bad_files(data, message):
 
 
 def test_a_huge_picture_is_refused_by_its_header(monkeypatch):
-    monkeypatch.setattr(files, "MAX_IMAGE_PIXELS", 5)
+    monkeypatch.setattr(limits, "MAX_IMAGE_PIXELS", 5)
     with pytest.raises(gv.InputError, match="more than 5 pixels"):
         read_tensor(saved(Image.fromarray(RAMP)))
 

@@ -1,92 +1,111 @@
-"""Reads a tensor from a PNG, a JPEG or a .npy file. The content decides, not the name."""
+"""The one reader of tensors, for uploads, pasted text and files. The content decides the format."""
 
-import io
-import math
-import tokenize
-import warnings
-from dataclasses import dataclass
+import os
+import re
+from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
 
-from gradview.descriptors.tensor import MAX_RANK, Array
+from gradview.data import limits
+from gradview.data.arrays import read_npy, read_npz, read_raw
+from gradview.data.fitting import fit_to
+from gradview.data.loaded import LoadedTensor
+from gradview.data.pictures import read_picture
+from gradview.data.text import encoding_of, has_numbers, read_text
 from gradview.errors import InputError
-from gradview.wording import sizes_text
+from gradview.wording import quoted
 
-MAX_IMAGE_PIXELS = 2**26
+__all__ = ["LoadedTensor", "fit_to", "read_tensor", "read_tensor_file"]
+
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_PNG = b"\x89PNG\r\n\x1a\n"
+_JPEG = b"\xff\xd8\xff"
+_RAW_SUFFIXES = (".bin", ".dat", ".raw")
+_OTHER_SUFFIXES = re.compile(
+    r"\.(np[yz]|png|jpe?g|[ct]sv|txt|json|gif|bmp|tiff?|webp|heic|pdf|xls|pkl|pickle|pth?"
+    r"|safetensors|onnx|pb|h5|mat|gz)"
+)
+_OTHER_FORMATS = re.compile(
+    rb"GIF8[79]a|%PDF-|RIFF....WEBP|\x89HDF|\xd0\xcf\x11\xe0|\x80[\x04\x05]\x95...\0{5}", re.DOTALL
+)
 
 
-@dataclass(frozen=True, eq=False)
-class LoadedTensor:
-    values: Array
-    is_picture: bool
-    # How the file became these values, for the user to read.
-    note: str
+def read_tensor(
+    data: bytes | str,
+    longest_side: int | None = None,
+    *,
+    name: str = "",
+    raw_type: np.dtype[Any] | None = None,
+    member: str | None = None,
+) -> LoadedTensor:
+    """A picture becomes 1×C×H×W from 0 to 1, shrunk to `longest_side` if it is larger.
 
-
-def read_tensor(data: bytes, longest_side: int | None = None) -> LoadedTensor:
-    """A picture becomes 1×C×H×W from 0 to 1, shrunk to `longest_side` if it is larger."""
+    Bytes of no known format are values of `raw_type`. `member` picks an array of an .npz.
+    """
+    if member is not None and not (isinstance(data, bytes) and data.startswith(_ZIP)):
+        raise InputError(f"only an .npz has named arrays such as {quoted(member)}")
+    if isinstance(data, str):
+        return read_text(data)
     if not data:
         raise InputError("the file is empty")
+    limits.require_size("the file", len(data), limits.MAX_FILE_BYTES)
+    suffix = PurePath(name).suffix.lower()
+    if raw_type is not None and suffix in _RAW_SUFFIXES:
+        return _read_named_raw(data, longest_side, np.dtype(raw_type), suffix)
     if data.startswith(np.lib.format.MAGIC_PREFIX):
-        return _read_npy(data)
-    return _read_picture(data, longest_side)
+        return read_npy(data)
+    if data.startswith(_ZIP):
+        return read_npz(data, member)
+    if data.startswith((_PNG, _JPEG)):
+        return read_picture(data, longest_side)
+    if not _OTHER_FORMATS.match(data):
+        if encoding := encoding_of(data):
+            limits.require_size("the text", len(data), limits.MAX_TEXT_BYTES)
+            return read_text(data.decode(encoding, errors="replace"))
+        if raw_type is not None and not _OTHER_SUFFIXES.fullmatch(suffix):
+            return read_raw(data, np.dtype(raw_type))
+    raise InputError(
+        "this is not a PNG, a JPEG, an .npy or .npz file, or text; "
+        "raw values need a data type and a name that ends in .bin"
+    )
 
 
-def _read_npy(data: bytes) -> LoadedTensor:
-    stream, npy = io.BytesIO(data), np.lib.format
-    try:
-        is_first_version = npy.read_magic(stream) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, fortran_order, dtype = read_header(stream)
-    except (ValueError, TypeError, SyntaxError, tokenize.TokenError):
-        raise InputError("the .npy header is damaged") from None
-    if dtype.kind not in "biuf":
-        raise InputError(f"the array holds {dtype}, and only real numbers can be used")
-    if len(shape) > MAX_RANK or min(shape, default=1) < 1:
+def _read_named_raw(
+    data: bytes, longest_side: int | None, raw_type: np.dtype[Any], suffix: str
+) -> LoadedTensor:
+    """Only a signature too long to be chance outweighs the name, and nothing outweighs .raw."""
+    if suffix == ".raw":
+        return read_raw(data, raw_type)
+    is_jpeg = data.startswith(_JPEG) and data[6:10] in (b"JFIF", b"Exif")
+    if is_jpeg or data.startswith((np.lib.format.MAGIC_PREFIX, _PNG, _ZIP[0])):
+        return read_tensor(data, longest_side)
+    if has_numbers(data):
         raise InputError(
-            f"the array is {sizes_text(shape)}; it needs rank 1 to {MAX_RANK} and no empty axis"
+            f"the name says raw bytes ({suffix}), but the content reads as numbers in text; "
+            "end the name in .txt for text or in .raw for bytes"
         )
-    # Checked before any memory is taken: a header can claim any size.
-    count, present = math.prod(shape), (len(data) - stream.tell()) // dtype.itemsize
-    if present < count:
-        raise InputError(f"the file is cut short: it has {present:,} of {count:,} values")
-    values = np.frombuffer(data, dtype, count, stream.tell())
-    values = values.reshape(shape or (1,), order="F" if fortran_order else "C")
-    return LoadedTensor(values, False, f"{sizes_text(values.shape)}, {dtype.name}")
+    return read_raw(data, raw_type)
 
 
-def _read_picture(data: bytes, longest_side: int | None) -> LoadedTensor:
-    too_large = InputError(f"the picture has more than {MAX_IMAGE_PIXELS:,} pixels")
+def read_tensor_file(path: Path, *, raw_type: np.dtype[Any] | None = None) -> LoadedTensor:
+    """`file.npz:member` picks an array. Errors begin with the path."""
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            opened = Image.open(io.BytesIO(data), formats=["PNG", "JPEG"])
-        if opened.width * opened.height > MAX_IMAGE_PIXELS:
-            raise too_large
-        picture = _in_plain_mode(ImageOps.exif_transpose(opened))
-    except InputError:
-        raise
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except UnidentifiedImageError:
-        raise InputError("this is not a PNG, a JPEG or a .npy file") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"the picture is damaged: {error}") from None
-
-    original = picture.size
-    if longest_side:
-        picture.thumbnail((longest_side, longest_side), Image.Resampling.BOX, reducing_gap=None)
-    white = 65535 if picture.mode == "F" else 255
-    values = np.atleast_3d(np.asarray(picture, np.float32) / white).transpose(2, 0, 1)[np.newaxis]
-    channels = {"L": "grey", "F": "grey", "LA": "grey and alpha"}.get(picture.mode, picture.mode)
-    note = f"{sizes_text(values.shape)}, {channels} from 0 to 1"
-    if picture.size != original:
-        note += f", shrunk from {sizes_text(original[::-1])}"
-    return LoadedTensor(values, True, note)
+        file, member = path, None
+        if (parts := re.fullmatch(r"(?is)(.*?\.npz):(.+)", str(path))) and not path.is_file():
+            file, member = Path(parts[1]), parts[2].replace(os.sep, "/")
+        return read_tensor(_bytes_of(file), name=file.name, raw_type=raw_type, member=member)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read: {cause}") from None
 
 
-def _in_plain_mode(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith("I"):  # 16-bit grey
-        return picture.convert("F")
-    colour = "L" if picture.mode in ("1", "L", "LA") else "RGB"
-    return picture.convert(colour + "A" * picture.has_transparency_data)
+def _bytes_of(path: Path) -> bytes:
+    limits.require_size("the file", path.stat().st_size, limits.MAX_FILE_BYTES)
+    if path.is_char_device() or path.is_block_device():
+        raise InputError("this is a device, not a file")
+    with path.open("rb") as file:
+        # A pipe states no size.
+        return file.read() if path.is_file() else file.read(limits.MAX_FILE_BYTES + 1)
