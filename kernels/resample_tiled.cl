@@ -89,7 +89,7 @@ kernel void resample_tiled(global const LOAD_BITS *restrict source,
                     if (tap < taps[lane].count)
                         sums.lane[lane] += weight[lane][tap] * cells[PLACE(taps[lane].first + tap)];
             STORE_BITS bits;
-            PACK(STORE_SUFFIX, bits, sums.all);
+            PACK(STORE_SUFFIX, STORE_BITS, bits, sums.all);
             target[(ulong)(first_row + row) * STORES_PER_ROW + store] = bits;
         }
     }

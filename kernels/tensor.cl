@@ -1,24 +1,32 @@
-// How elements are stored. Every kernel computes in float, whatever the tensor holds.
+// How elements are stored (element_t) and computed with (value_t). Both float types compute in
+// float. For an integer tensor, INTEGER is defined as its type.
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
-// LOAD and STORE move one element. UNPACK and PACK convert n elements at once, between a float
+// LOAD and STORE move one element. UNPACK and PACK convert n elements at once, between a
 // vector and the raw bits of one wide memory access; n is left empty for a single element.
 #if defined(STORE_AS_FLOAT16)
 // vload_half and vstore_half are core OpenCL, so no device needs cl_khr_fp16.
 typedef ushort element_t;
+#define VALUE float
 #define LOAD(tensor, at) vload_half((at), (global const half *)(tensor))
 #define STORE(tensor, at, value) vstore_half((value), (at), (global half *)(tensor))
 #define UNPACK(n, bits) JOIN(vload_half, n)(0, (private const half *)&(bits))
-#define PACK(n, bits, values) JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
+#define PACK(n, bits_type, bits, values) JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
 #else
-typedef float element_t;
+#if defined(INTEGER)
+#define VALUE INTEGER
+#else
+#define VALUE float
+#endif
+typedef VALUE element_t;
 #define LOAD(tensor, at) ((tensor)[at])
 #define STORE(tensor, at, value) ((tensor)[at] = (value))
-#define UNPACK(n, bits) JOIN(as_float, n)(bits)
-#define PACK(n, bits, values) ((bits) = JOIN(as_uint, n)(values))
+#define UNPACK(n, bits) JOIN(as_, JOIN(VALUE, n))(bits)
+#define PACK(n, bits_type, bits, values) ((bits) = JOIN(as_, bits_type)(values))
 #endif
+typedef VALUE value_t;
 
 // 64 bits wide, so that it stays right past 2^31 work items.
 ulong work_item(void)

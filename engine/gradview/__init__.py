@@ -9,6 +9,7 @@ from gradview.calls import run
 from gradview.comparison import Comparison, compare
 from gradview.descriptors.enums import AxisDirection, InterpolationMode, TensorDataType, TensorFlag
 from gradview.descriptors.operator import OperatorDesc, operator_types
+from gradview.descriptors.parts import Activation, ScaleBias
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import (
     BindingError,
@@ -19,16 +20,21 @@ from gradview.errors import (
     NoDeviceWarning,
 )
 from gradview.plugins import modules_of
-from gradview.runtime.device import Binding, Buffer, CompiledOperator, Device, Dispatch
+from gradview.runtime.buffer import Buffer
+from gradview.runtime.commands import CommandList, Execution
+from gradview.runtime.compiled import Binding, CompiledOperator, Dispatch
+from gradview.runtime.device import Device
 from gradview.runtime.selection import DeviceInfo, list_devices, open_device
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Activation",
     "AxisDirection",
     "Binding",
     "BindingError",
     "Buffer",
+    "CommandList",
     "Comparison",
     "CompiledOperator",
     "DescriptorError",
@@ -36,11 +42,13 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Dispatch",
+    "Execution",
     "GradviewError",
     "InputError",
     "InterpolationMode",
     "NoDeviceWarning",
     "OperatorDesc",
+    "ScaleBias",
     "TensorDataType",
     "TensorDesc",
     "TensorFlag",

@@ -1,6 +1,7 @@
 """From NumPy arrays to NumPy arrays in one call."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +9,10 @@ from numpy.typing import ArrayLike
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, TensorDesc, lay_out, real_array
 from gradview.errors import DescriptorError
-from gradview.runtime.binding import require_names
-from gradview.runtime.device import Binding, Buffer, Device
+from gradview.runtime.binding import by_tensor, owned_tensors
+from gradview.runtime.buffer import Buffer
+from gradview.runtime.compiled import Binding
+from gradview.runtime.device import Device
 from gradview.runtime.selection import open_device
 
 # A device, part of its name, "reference", or None for the best one.
@@ -17,7 +20,7 @@ DeviceChoice = Device | str | None
 
 
 def run(
-    desc: OperatorDesc, inputs: Mapping[str, ArrayLike], *, device: DeviceChoice = None
+    desc: OperatorDesc, inputs: Mapping[str, Any], *, device: DeviceChoice = None
 ) -> dict[str, Array]:
     """Run an operator once. Inputs and outputs go by field name, in logical order."""
     chosen = device if isinstance(device, Device) else open_device(device)
@@ -27,17 +30,19 @@ def run(
 
 
 def prepare(
-    device: Device, desc: OperatorDesc, inputs: Mapping[str, ArrayLike]
+    device: Device, desc: OperatorDesc, inputs: Mapping[str, Any]
 ) -> tuple[Binding, dict[str, Buffer]]:
     """Compile, upload the inputs, allocate the outputs and bind them all."""
     operator = device.compile(desc)
-    require_names(inputs, desc.inputs, desc)
+    inputs = by_tensor(inputs, desc.inputs, desc)
     buffers = {
         name: device.upload(lay_out(tensor, inputs[name], name))
         for name, tensor in desc.inputs.items()
     }
     buffers |= {name: device.allocate(tensor) for name, tensor in desc.outputs.items()}
-    return operator.bind(**buffers), buffers
+    owned = owned_tensors(desc)
+    operator.initialize(**{name: buffers[name] for name in owned})
+    return operator.bind(**{name: buffers[name] for name in buffers.keys() - owned}), buffers
 
 
 def read_outputs(desc: OperatorDesc, buffers: Mapping[str, Buffer]) -> dict[str, Array]:

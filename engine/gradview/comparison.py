@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gradview import reference
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, values_for
-from gradview.runtime.binding import require_names
+from gradview.runtime.binding import by_tensor
 from gradview.wording import counted
-
-UNIT_ROUNDOFF = 2.0**-24  # of float32, in which every kernel sums
-_SMALLEST_NORMAL = 2.0**-126  # OpenCL lets a device flush anything smaller to zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +44,10 @@ class Comparison:
 
 
 def compare(
-    desc: OperatorDesc, inputs: Mapping[str, ArrayLike], outputs: Mapping[str, ArrayLike]
+    desc: OperatorDesc, inputs: Mapping[str, Any], outputs: Mapping[str, Any]
 ) -> dict[str, Comparison]:
     """Check `outputs`, wherever they were computed, against the reference's for `inputs`."""
-    require_names(inputs, desc.inputs, desc)
-    require_names(outputs, desc.outputs, desc)
+    inputs, outputs = by_tensor(inputs, desc.inputs, desc), by_tensor(outputs, desc.outputs, desc)
     stored = {name: values_for(tensor, inputs[name], name) for name, tensor in desc.inputs.items()}
     expected = reference.evaluate(desc, stored)
     return {
@@ -62,9 +58,11 @@ def compare(
 
 @np.errstate(all="ignore")
 def compare_with(expected: reference.Expected, actual: Array) -> Comparison:
+    if actual.dtype.kind != "f":
+        return _compare_integers(expected, actual)
     exact = np.ascontiguousarray(expected.values)
     rounded = exact.astype(actual.dtype)
-    tolerance = _tolerance(expected, actual.dtype)
+    tolerance = _tolerance(expected, rounded)
     error = np.abs(actual - exact)
     ulps = np.abs(_ordinal(actual) - _ordinal(rounded)).astype(np.float32)
 
@@ -85,7 +83,7 @@ def compare_with(expected: reference.Expected, actual: Array) -> Comparison:
         expected=exact,
         error=error,
         tolerance=tolerance,
-        tolerance_rule=_tolerance_rule(expected, actual.dtype),
+        tolerance_rule=_tolerance_rule(expected, tolerance, actual.dtype == np.float16),
         wrong_cells=int(np.count_nonzero(error > tolerance)),
         worst_cell=tuple(int(index) for index in np.unravel_index(worst, error.shape)),
         max_absolute_error=float(error.max()),
@@ -94,31 +92,44 @@ def compare_with(expected: reference.Expected, actual: Array) -> Comparison:
     )
 
 
-def _roundings(expected: reference.Expected) -> Array:
-    """A sum of n terms rounds n - 1 times. In a long sum the errors partly cancel."""
-    terms = np.asarray(expected.terms)
-    additions = np.minimum(np.maximum(terms - 1, 0), 4 * np.sqrt(terms))
-    return np.where(terms > 0, additions + expected.roundings, 0)
+def _compare_integers(expected: reference.Expected, actual: Array) -> Comparison:
+    exact = expected.values.astype(actual.dtype)
+    # In uint64 the difference of any two integers is exact, even where float64 would round it.
+    high, low = (extreme(actual, exact).astype(np.uint64) for extreme in (np.maximum, np.minimum))
+    error = (high - low).astype(np.float64)
+    return Comparison(
+        expected=exact,
+        error=error,
+        tolerance=np.zeros(error.shape),
+        tolerance_rule="exact, since these are integers",
+        wrong_cells=int(np.count_nonzero(error)),
+        worst_cell=tuple(int(index) for index in np.unravel_index(error.argmax(), error.shape)),
+        max_absolute_error=float(error.max()),
+        max_relative_error=float(np.fmax(error / np.abs(exact.astype(float)), 0).max()),
+        max_ulp_error=float(error.max()),
+    )
 
 
-def _tolerance(expected: reference.Expected, dtype: np.dtype[np.floating]) -> Array:
-    roundings = _roundings(expected)
-    tolerance = roundings * (UNIT_ROUNDOFF * expected.magnitude + _SMALLEST_NORMAL)
-    if dtype == np.float16:
-        size = np.minimum(np.abs(expected.values) + tolerance, 2.0**15)
+def _tolerance(expected: reference.Expected, rounded: Array) -> Array:
+    tolerance = expected.bound
+    if rounded.dtype == np.float16:
+        size = np.fmin(np.abs(expected.values) + tolerance, 2.0**15)
         half_step = np.ldexp(1.0, np.frexp(np.maximum(size, 2.0**-14))[1] - 12)
-        tolerance = tolerance + np.where(roundings > 0, half_step, 0)
-    finite: Array = np.where(np.isfinite(tolerance), tolerance, 0)
-    return np.broadcast_to(finite, expected.values.shape)
+        is_rounded = (tolerance > 0) | (rounded != expected.values)
+        tolerance = tolerance + np.where(is_rounded, half_step, 0)
+    return np.broadcast_to(tolerance, expected.values.shape)
 
 
-def _tolerance_rule(expected: reference.Expected, dtype: np.dtype[np.floating]) -> str:
-    most = float(_roundings(expected).max())
-    if most == 0:
+def _tolerance_rule(expected: reference.Expected, tolerance: Array, is_half: bool) -> str:
+    if not tolerance.any():
         return "exact, since values are only copied"
-    longest = counted(int(np.max(expected.terms)), "term")
-    storage = " + half a FLOAT16 step" if dtype == np.float16 else ""
-    return f"up to {most:.3g} × 2⁻²⁴ × Σ|terms|{storage}, for sums of up to {longest}"
+    most, terms = float(expected.total_roundings.max()), int(np.max(expected.terms))
+    parts = [
+        f"up to {most:.3g} × 2⁻²⁴ × {'Σ|terms|' if terms > 1 else '|value|'}" if most else "",
+        "the error that earlier steps pass on" if np.any(expected.slack) else "",
+        "half a FLOAT16 step" if is_half else "",
+    ]
+    return " + ".join(filter(None, parts)) + (f", for sums of up to {terms:,} terms" * (terms > 1))
 
 
 def _specials_match(actual: Array, exact: Array, tolerance: Array) -> Array:

@@ -10,10 +10,14 @@ class InputError(GradviewError, ValueError):
 
 
 class DescriptorError(InputError):
-    """A descriptor breaks a rule. `field` is a path such as `InputTensor.Sizes[2]`."""
+    """A descriptor breaks a rule. `field` is a path such as `InputTensor.Sizes[2]`.
 
-    def __init__(self, field: str, rule: str) -> None:
-        super().__init__(field, rule)
+    `expected` is a value for the field that would meet the rule, where the other fields imply one.
+    """
+
+    def __init__(self, field: str, rule: str, expected: object = None) -> None:
+        super().__init__(field, rule, expected)
+        self.expected = expected
         self.field = field
         self.rule = rule
 

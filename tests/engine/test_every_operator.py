@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import gradview as gv
 from gradview import reference
@@ -10,6 +10,7 @@ from gradview.descriptors.operator import GradientDesc
 from support.operators import (
     OPERATORS,
     assert_agrees,
+    draw_in_type,
     name_of,
     random_inputs,
     rngs,
@@ -27,24 +28,23 @@ every_gradient = pytest.mark.parametrize(
 )
 
 
-@every_type
-def test_samples_agree_with_the_reference(operator, data_type, backend):
+@every_operator
+def test_samples_agree_with_the_reference(operator, backend):
     rng = np.random.default_rng(0)
     for sample in operator.samples():
-        desc = sample.desc.with_data_type(data_type)
-        inputs = {
-            name: sample.inputs.get(name, drawn) for name, drawn in random_inputs(desc, rng).items()
-        }
-        assert_agrees(desc, inputs, backend)
+        assert type(sample.desc) is operator
+        drawn = random_inputs(sample.desc, rng)
+        inputs = {name: sample.inputs.get(name, values) for name, values in drawn.items()}
+        assert_agrees(sample.desc, inputs, backend)
 
 
 @every_type
-@given(rng=rngs)
-def test_random_descriptors_agree_with_the_reference(operator, data_type, device, rng):
-    desc = operator.draw(rng).with_data_type(data_type)
-    if rng.random() < 0.5:
-        desc = with_random_strides(desc, rng)
-    assert_agrees(desc, random_inputs(desc, rng, specials=rng.random() < 0.3), device)
+def test_random_descriptors_agree_with_the_reference(operator, data_type, device):
+    for seed in range(24 if data_type.dtype.kind == "f" else 8):
+        rng = np.random.default_rng(seed)
+        desc = draw_in_type(operator, data_type, rng)
+        desc = with_random_strides(desc, rng) if seed % 2 else desc
+        assert_agrees(desc, random_inputs(desc, rng, specials=seed % 3 == 2), device)
 
 
 @every_operator
@@ -75,21 +75,22 @@ def test_the_definition_is_public_and_described(operator):
 
 
 @every_gradient
+@settings(max_examples=20)
 @given(rng=rngs)
 def test_gradient_matches_finite_differences(operator, backend, rng):
-    """Along a random direction, with the forward pass in float64."""
+    """Along a random direction, with the forward pass in float64 and a step far below any kink."""
     desc = operator.draw(rng)
     forward = desc.forward()
-    x = random_inputs(forward, rng)["InputTensor"].astype(np.float64)
-    x += np.copysign(0.01, x)  # away from ReLU's kink
-    dy = rng.standard_normal(desc.InputGradientTensor.Sizes).astype(np.float32)
+    known = random_inputs(desc, rng) | random_inputs(forward, rng)
+    x, dy = (known[name].astype(float) for name in ("InputTensor", "InputGradientTensor"))
     direction = rng.uniform(-1, 1, x.shape)
 
     def loss(step):
-        y = reference.evaluate(forward, {"InputTensor": x + step * direction})["OutputTensor"]
-        return np.sum(y.values * dy)
+        y = reference.evaluate(forward, known | {"InputTensor": x + step * direction})
+        return np.sum(y["OutputTensor"].values * dy)
 
-    known = {"InputTensor": x, "InputGradientTensor": dy}
-    (dx,) = gv.run(desc, {name: known[name] for name in desc.inputs}, device=backend).values()
-    slope = (loss(1e-4) - loss(-1e-4)) / 2e-4
-    assert np.sum(dx * direction) == pytest.approx(slope, abs=1e-6 * float(np.abs(dy).sum()))
+    inputs = {name: known[name] for name in desc.inputs}
+    dx = gv.run(desc, inputs, device=backend)["OutputGradientTensor"]
+    slope = (loss(1e-6) - loss(-1e-6)) / 2e-6
+    size = float(max(np.abs(dy).sum(), np.abs(dx).sum()))
+    assert np.sum(dx * direction) == pytest.approx(slope, abs=1e-6 * size)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
+from gradview.runtime.binding import by_tensor
 from support.environment import SHARED, needs_shared
 
 
@@ -29,10 +30,16 @@ def test_the_cases_were_found():
 @pytest.mark.parametrize(("operator", "case"), CASES)
 def test_case(operator, case, backend):
     desc = operator(**case["desc"])
-    inputs = {name: np.array(values, float) for name, values in case["inputs"].items()}
+    inputs = {name: numbers(values) for name, values in case["inputs"].items()}
     outputs = gv.run(desc, inputs, device=backend)
-    for name, values in case["expected"].items():
-        expected = np.array(values, float)
+    for name, values in by_tensor(case["expected"], desc.outputs, desc).items():
+        expected = np.array(numbers(values), float)
         whole = np.isnan(expected) | (expected % 0.25 == 0)
         tolerance = 0 if whole.all() else 2 * np.finfo(np.float32).eps
         np.testing.assert_allclose(outputs[name].ravel(), expected, rtol=tolerance, atol=0)
+
+
+def numbers(values):
+    if isinstance(values, list):
+        return list(map(numbers, values))
+    return float(values) if isinstance(values, str) else values

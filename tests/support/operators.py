@@ -1,10 +1,12 @@
 """Inputs, layouts and checks that work for any operator."""
 
+import contextlib
+
 import numpy as np
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.descriptors.tensor import as_stored
+from gradview.descriptors.tensor import TensorDesc, as_stored
 
 OPERATORS = list(gv.operator_types().values())
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -17,12 +19,30 @@ def name_of(operator):
 def random_inputs(desc, rng, specials=False):
     inputs = {}
     for name, tensor in desc.inputs.items():
-        values = rng.standard_normal(tensor.Sizes) * 4
+        values = as_stored(
+            TensorDesc.packed(tensor.Sizes, tensor.DataType), rng.normal(0, 4, tensor.Sizes)
+        )
         if specials:
             chosen = rng.random(tensor.Sizes) < 0.1
-            values[chosen] = rng.choice([np.nan, np.inf, -np.inf, 0.0, -0.0], chosen.sum())
-        inputs[name] = as_stored(tensor, values)
+            values[chosen] = rng.choice(_special_values(tensor.dtype), chosen.sum())
+        inputs[name] = as_stored(tensor, desc._tame(name, values))
     return inputs
+
+
+def _special_values(dtype):
+    if dtype.kind == "f":
+        return np.array([np.nan, np.inf, -np.inf, 0.0, -0.0], dtype)
+    limits = np.iinfo(dtype)
+    return np.array([limits.min, limits.max, limits.max - 1, 0, max(-1, limits.min)], dtype)
+
+
+def draw_in_type(operator, data_type, rng):
+    """Some settings take only some types, so this draws until one fits."""
+    for _ in range(200):
+        desc = operator.draw(rng)
+        with contextlib.suppress(gv.DescriptorError):
+            return desc.with_data_type(data_type)
+    raise AssertionError(f"no drawn {operator.operator_type} takes {data_type}")
 
 
 def with_random_strides(desc, rng):
@@ -35,7 +55,7 @@ def with_random_strides(desc, rng):
                 strides[axis] = step
                 step = step * tensor.Sizes[axis] + int(rng.integers(0, 3))
         changes[name] = tensor.replace(Strides=strides)
-    return desc.replace(**changes)
+    return desc.with_tensors(changes)
 
 
 def run_poisoned(desc, inputs, device):

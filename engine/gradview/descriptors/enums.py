@@ -41,6 +41,9 @@ class TensorDataType(DmlEnum):
 
 
 FLOAT_TYPES = (TensorDataType.FLOAT32, TensorDataType.FLOAT16)
+INTEGER_TYPES = tuple(member for member in TensorDataType if member.dtype.kind in "iu")
+# The types of indices, and the integers that DirectML does arithmetic on.
+WIDE_INTEGER_TYPES = tuple(member for member in INTEGER_TYPES if member.dtype.itemsize >= 4)
 
 
 class TensorFlag(DmlEnum):

@@ -11,7 +11,9 @@ import numpy as np
 
 from gradview.descriptors.enums import FLOAT_TYPES, TensorDataType
 from gradview.descriptors.record import Record
-from gradview.descriptors.tensor import MAX_RANK, TensorDesc
+from gradview.descriptors.rules import check_tensors
+from gradview.descriptors.tensor import MAX_RANK, Array, TensorDesc
+from gradview.descriptors.unions import converted_unions
 from gradview.errors import DescriptorError, InputError
 from gradview.planning.launch import Launch, Tuning
 from gradview.plugins import modules_of
@@ -27,6 +29,11 @@ class Role(Enum):
 
 Input = Annotated[TensorDesc, Role.INPUT]
 Output = Annotated[TensorDesc, Role.OUTPUT]
+OptionalInput = Annotated[TensorDesc | None, Role.INPUT]
+OptionalOutput = Annotated[TensorDesc | None, Role.OUTPUT]
+# Their tensors go by names such as `InputTensors[0]`.
+Inputs = Annotated[tuple[TensorDesc, ...], Role.INPUT]
+Outputs = Annotated[tuple[TensorDesc, ...], Role.OUTPUT]
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class OperatorDesc(Record):
     data_types: ClassVar[tuple[TensorDataType, ...]] = FLOAT_TYPES
     ranks: ClassVar[range] = range(1, MAX_RANK + 1)
     runs_in_place: ClassVar[bool] = False
+    # One sentence for each thing that DirectML does otherwise, or leaves open.
+    differences: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -69,9 +78,34 @@ class OperatorDesc(Record):
     def _plan(self, tuning: Tuning) -> list[Launch]:
         """The kernel launches that compute this operator, in order."""
 
+    @classmethod
+    def from_sizes(cls, **fields: Any) -> Self:
+        """A descriptor whose tensors may be given by sizes alone, for packed FLOAT32."""
+
+        def tensor(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(tensor, value))
+            return TensorDesc.packed(value) if isinstance(value, tuple) else value
+
+        roles = tensor_roles(cls)
+        return cls(**{name: tensor(v) if name in roles else v for name, v in fields.items()})
+
+    def _own_types(self) -> dict[str, tuple[TensorDataType, ...]]:
+        """The tensors that do not have the operator's data type, and the types that each takes."""
+        return {}
+
+    def _may_overwrite(self, output: str, other: str) -> bool:
+        """Whether `output` may be bound to the same memory as `other`."""
+        return self.runs_in_place and other in self.inputs
+
+    def _tame(self, name: str, values: Array) -> Array:
+        """Arbitrary `values` made into ones that mean something for an input: a variance ≥ 0."""
+        return values
+
     @property
     def tensors(self) -> dict[str, TensorDesc]:
-        return {name: getattr(self, name) for name in tensor_roles(type(self))}
+        """The tensors that are present, in field order."""
+        return flattened({name: getattr(self, name) for name in tensor_roles(type(self))})
 
     @property
     def inputs(self) -> dict[str, TensorDesc]:
@@ -81,49 +115,35 @@ class OperatorDesc(Record):
     def outputs(self) -> dict[str, TensorDesc]:
         return self._tensors_with(Role.OUTPUT)
 
+    @property
+    def data_type(self) -> TensorDataType:
+        return next(iter(self.tensors.values())).DataType
+
+    def with_tensors(self, tensors: Mapping[str, TensorDesc], **fields: Any) -> Self:
+        """A copy with other tensors, named as in `tensors`, and perhaps other fields."""
+        return self.replace(**(grouped(self, self.tensors | dict(tensors)) | fields))
+
     def with_data_type(self, data_type: TensorDataType | str) -> Self:
-        return self.replace(
-            **{
-                name: tensor.replace(DataType=data_type, TotalTensorSizeInBytes=0)
-                for name, tensor in self.tensors.items()
-            }
-        )
+        """A copy in another type. Index tensors keep theirs, and scalar unions are converted."""
+        own = self._own_types()
+        tensors = {
+            name: tensor.replace(DataType=data_type, TotalTensorSizeInBytes=0)
+            for name, tensor in self.tensors.items()
+            if name not in own
+        }
+        return self.with_tensors(tensors, **converted_unions(self, TensorDataType(data_type)))
 
     def _tensors_with(self, wanted: Role) -> dict[str, TensorDesc]:
         roles = tensor_roles(type(self))
-        return {name: tensor for name, tensor in self.tensors.items() if roles[name] is wanted}
+        return flattened({name: getattr(self, name) for name in roles if roles[name] is wanted})
 
     def _check_shared_rules(self) -> None:
-        (first_name, first), *others = self.tensors.items()
-        if first.DataType not in self.data_types:
-            raise DescriptorError(
-                f"{first_name}.DataType",
-                f"{self.operator_type} takes {' or '.join(self.data_types)}, got {first.DataType}",
-            )
-        if first.rank not in self.ranks:
-            raise DescriptorError(
-                f"{first_name}.Sizes",
-                f"{self.operator_type} takes rank {self.ranks[0]} to {self.ranks[-1]}, "
-                f"got rank {first.rank}",
-            )
-        for name, tensor in others:
-            if tensor.DataType != first.DataType:
-                raise DescriptorError(
-                    f"{name}.DataType",
-                    f"must be {first.DataType} like {first_name}, got {tensor.DataType}",
-                )
-            if tensor.rank != first.rank:
-                raise DescriptorError(
-                    f"{name}.Sizes",
-                    f"must have rank {first.rank} like {first_name}, got rank {tensor.rank}",
-                )
-        for name, tensor in self.outputs.items():
-            if tensor.overlaps_itself:
-                raise DescriptorError(
-                    f"{name}.Strides",
-                    "every cell of an output needs its own address, "
-                    f"but strides {list(tensor.element_strides)} overlap",
-                )
+        for name in tensor_roles(type(self)):
+            if getattr(self, name) == ():
+                raise DescriptorError(name, "needs at least one tensor")
+        if not self.outputs:
+            raise DescriptorError([*tensor_roles(type(self))][-1], "at least one output is needed")
+        check_tensors(self, self._own_types())
 
 
 class GradientDesc(OperatorDesc):
@@ -142,6 +162,30 @@ def tensor_roles(operator: type[OperatorDesc]) -> dict[str, Role]:
         for mark in info.metadata
         if isinstance(mark, Role)
     }
+
+
+def flattened(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives each tensor of a list a name of its own, and leaves out absent ones."""
+    flat: dict[str, Any] = {}
+    for name, value in fields.items():
+        if isinstance(value, tuple):
+            flat |= {f"{name}[{index}]": item for index, item in enumerate(value)}
+        elif value is not None:
+            flat[name] = value
+    return flat
+
+
+def grouped(
+    desc: OperatorDesc, flat: Mapping[str, Any], role: Role | None = None
+) -> dict[str, Any]:
+    """The reverse of `flattened`: a value, a tuple or None for each tensor field."""
+    fields = {}
+    for name, own_role in tensor_roles(type(desc)).items():
+        if role in (None, own_role):
+            tensors = getattr(desc, name)
+            count = len(tensors) if isinstance(tensors, tuple) else 0
+            fields[name] = tuple(flat[f"{name}[{n}]"] for n in range(count)) or flat.get(name)
+    return fields
 
 
 def operator_types() -> dict[str, type[OperatorDesc]]:

@@ -77,7 +77,9 @@ def first_problem(error: ValidationError, known_fields: Iterable[str]) -> Descri
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     cause = problem.get("ctx", {}).get("error")
     if isinstance(cause, DescriptorError):
-        return DescriptorError(field_path([*problem["loc"], cause.field]), cause.rule)
+        return DescriptorError(
+            field_path([*problem["loc"], cause.field]), cause.rule, cause.expected
+        )
     rule = str(cause) if cause else _rule_text(problem, known_fields)
     return DescriptorError(field_path(problem["loc"]), rule)
 

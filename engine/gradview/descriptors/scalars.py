@@ -1,11 +1,11 @@
-"""DirectML's scalar field types, UINT and FLOAT."""
+"""DirectML's scalar field types, UINT, INT, FLOAT and BOOL."""
 
 import math
 from numbers import Integral, Real
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, StrictBool
 
 from gradview.wording import float32_text, quoted
 
@@ -22,7 +22,15 @@ def whole_number(value: object, lowest: int, highest: int) -> int:
     return int(value)
 
 
+def special_float(value: object) -> float | None:
+    """JSON has no NaN or infinity, so models spell them as strings."""
+    is_special = isinstance(value, str) and value.lower() in ("nan", "inf", "-inf")
+    return float(str(value)) if is_special else None
+
+
 def as_float32(value: object) -> float:
+    if (special := special_float(value)) is not None:
+        return special
     if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError(f"must be a number, got {quoted(value)}")
     try:
@@ -46,6 +54,8 @@ def _positive(value: float) -> float:
 
 UInt = Annotated[int, BeforeValidator(lambda value: whole_number(value, 0, MAX_UINT))]
 Size = Annotated[int, BeforeValidator(lambda value: whole_number(value, 1, MAX_UINT))]
+Int = Annotated[int, BeforeValidator(lambda value: whole_number(value, -(2**31), 2**31 - 1))]
+Bool = StrictBool
 ByteCount = Annotated[int, BeforeValidator(lambda value: whole_number(value, 0, 2**64 - 1))]
 
 # Rounded on the way in, so that the device and the reference see the same number.

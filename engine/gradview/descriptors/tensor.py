@@ -149,7 +149,27 @@ def values_for(tensor: TensorDesc, values: ArrayLike, field: str) -> Array:
             f"is described as {sizes_text(tensor.Sizes)}, but the array is "
             f"{sizes_text(array.shape) or 'a scalar'} ({counted(array.size, 'value')})",
         )
-    return array.astype(tensor.dtype, copy=False).reshape(tensor.Sizes)
+    if tensor.dtype.kind == "f":
+        return array.astype(tensor.dtype, copy=False).reshape(tensor.Sizes)
+    return _as_integers(array, values, tensor, field).reshape(tensor.Sizes)
+
+
+def _as_integers(array: Array, given: ArrayLike, tensor: TensorDesc, field: str) -> Array:
+    if array.dtype == tensor.dtype:
+        return array
+    limits = np.iinfo(tensor.dtype)
+    if array.dtype.kind == "f" and not isinstance(given, np.ndarray):
+        array = np.array(given, object)  # NumPy reads a list such as [1, 2**63] as floats
+    with np.errstate(invalid="ignore"):
+        array = array.astype({"b": np.uint8, "f": np.float64}.get(array.dtype.kind, array.dtype))
+        fits = (array % 1 == 0) & (array >= limits.min) & (array < limits.max + 1)
+    if not fits.all():
+        raise BindingError(
+            field,
+            f"{tensor.DataType} holds whole numbers from {limits.min} to {limits.max}, "
+            f"got {array.flat[np.argmin(fits)]}",
+        )
+    return array.astype(tensor.dtype)
 
 
 def lay_out(tensor: TensorDesc, values: ArrayLike, field: str) -> Array:
@@ -171,6 +191,11 @@ def lay_out(tensor: TensorDesc, values: ArrayLike, field: str) -> Array:
 
 def as_stored(tensor: TensorDesc, values: Array) -> Array:
     """What the tensor holds after storing `values`: of cells that share an address, the first."""
+    if tensor.dtype.kind != "f" and values.dtype.kind == "f":
+        # Through int64, so that a negative value wraps alike on every processor.
+        values = (
+            np.clip(np.nan_to_num(values.astype(float)), -(2**62), 2**62).round().astype(np.int64)
+        )
     with np.errstate(over="ignore"):
         array = values.astype(tensor.dtype, copy=False)
     if not tensor.overlaps_itself:

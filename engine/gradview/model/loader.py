@@ -9,7 +9,7 @@ from gradview.errors import BindingError, InputError
 from gradview.model.dispatchables import read_dispatchable
 from gradview.model.document import Node, parse_document
 from gradview.model.resources import Resource, read_resource
-from gradview.runtime.binding import require_fit
+from gradview.runtime.binding import Extent, require_fit
 from gradview.wording import quoted
 
 
@@ -64,7 +64,9 @@ def _command(
     bound.refuse_misspellings(desc.tensors)
     bindings = {field: bound[field].one_of(resources, "resource") for field in desc.tensors}
     try:
-        require_fit(desc, {field: resources[resource] for field, resource in bindings.items()})
+        require_fit(
+            desc, {f: Extent(r, 0, resources[r].size_in_bytes) for f, r in bindings.items()}
+        )
     except BindingError as error:
         bound[error.field].fail(error.rule)
     return DispatchCommand(name, bindings)

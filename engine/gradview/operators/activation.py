@@ -1,78 +1,134 @@
-"""Activations and their gradients."""
+"""Activations."""
 
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gradview.calls import DeviceChoice, run_one, tensor_like
-from gradview.descriptors.operator import (
-    GradientDesc,
-    Input,
-    OperatorDesc,
-    Output,
-    Sample,
-    tensor_roles,
-)
-from gradview.descriptors.rules import require_same_sizes
+from gradview.descriptors.enums import FLOAT_TYPES, TensorDataType
+from gradview.descriptors.operator import GradientDesc, Input, Output, Sample
+from gradview.descriptors.parts import parameters_of
+from gradview.descriptors.scalars import Float
 from gradview.descriptors.tensor import Array, TensorDesc
+from gradview.operators.pointwise import Pointwise
 from gradview.planning.launch import Launch, Tuning
 from gradview.planning.pointwise import plan_pointwise
 
-__all__ = ["ActivationReluDesc", "ActivationReluGradDesc", "relu", "relu_grad"]
+__all__ = [
+    "ActivationEluDesc",
+    "ActivationIdentityDesc",
+    "ActivationLeakyReluDesc",
+    "ActivationLinearDesc",
+    "ActivationReluDesc",
+    "ActivationReluGradDesc",
+    "ActivationSigmoidDesc",
+    "ActivationTanhDesc",
+    "relu",
+    "relu_grad",
+]
+
+_RELU_TYPES = (*FLOAT_TYPES, TensorDataType.INT8, TensorDataType.INT16, TensorDataType.INT32)
 
 
-class _Activation(OperatorDesc):
-    """Tensors of one size, and a function of `activation.cl` applied cell by cell."""
+class _Activation(Pointwise):
+    """`fused_function` is in activation.cl. It takes the cell, then the parameters."""
 
-    _function: ClassVar[str]
-
-    @classmethod
-    def _of_sizes(cls, *sizes: int) -> Self:
-        return cls.model_validate(dict.fromkeys(tensor_roles(cls), TensorDesc.packed(sizes)))
-
-    @classmethod
-    def samples(cls) -> list[Sample]:
-        return [
-            Sample("A small matrix", cls._of_sizes(4, 6)),
-            Sample("A batch of feature maps", cls._of_sizes(2, 3, 8, 8)),
-            Sample("Rank 8", cls._of_sizes(2, 1, 2, 1, 2, 2, 3, 4)),
-        ]
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator) -> Self:
-        rank = rng.choice(cls.ranks)
-        return cls._of_sizes(*rng.integers(1, 1 + int(2000 ** (1 / rank)), rank, endpoint=True))
-
-    def _check(self) -> None:
-        require_same_sizes(self)
-
-    def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_pointwise(self, "activation.cl", self._function)
-
-
-class ActivationReluDesc(_Activation):
-    """Replaces negative values by zero. NaN stays NaN."""
-
-    operator_type = "ACTIVATION_RELU"
-    formula = "Y = max(0, X)"
-    runs_in_place = True
-    _function = "relu"
+    fused_function: ClassVar[str]
 
     InputTensor: Input
     OutputTensor: Output
 
+    def _plan(self, tuning: Tuning) -> list[Launch]:
+        parameters = [getattr(self, name) for name in parameters_of(type(self))]
+        arguments = ", ".join(["a", *(f"p[{index}]" for index in range(len(parameters)))])
+        return plan_pointwise(
+            self, ["activation.cl"], f"{self.fused_function}({arguments})", parameters
+        )
 
-class ActivationReluGradDesc(_Activation, GradientDesc):
+
+class ActivationIdentityDesc(_Activation):
+    """Copies its input."""
+
+    operator_type = "ACTIVATION_IDENTITY"
+    formula = "Y = X"
+    fused_function = "identity"
+
+
+class ActivationLinearDesc(_Activation):
+    """Scales and shifts every cell. It is not a dense layer; that is GEMM."""
+
+    operator_type = "ACTIVATION_LINEAR"
+    formula = "Y = Alpha × X + Beta"
+    fused_function = "linear"
+    settings = ({"Alpha": 2, "Beta": 1}, {"Alpha": -0.3, "Beta": 0.7})
+
+    Alpha: Float
+    Beta: Float
+
+
+class ActivationReluDesc(_Activation):
+    """Replaces negative values by zero."""
+
+    operator_type = "ACTIVATION_RELU"
+    formula = "Y = max(0, X)"
+    fused_function = "relu"
+    data_types = _RELU_TYPES
+    differences = ("DirectML leaves NaN open. Here it stays NaN, as in ONNX.",)
+
+
+class ActivationLeakyReluDesc(_Activation):
+    """Like ReLU, but a negative value keeps a small slope. Alpha is usually 0.01."""
+
+    operator_type = "ACTIVATION_LEAKY_RELU"
+    formula = "Y = X ≥ 0 ? X : Alpha × X"
+    fused_function = "leaky_relu"
+    settings = ({"Alpha": 0.25}, {"Alpha": 0.01})
+
+    Alpha: Float
+
+
+class ActivationEluDesc(_Activation):
+    """Like ReLU, but negative values level off smoothly at −Alpha. Alpha is usually 1."""
+
+    operator_type = "ACTIVATION_ELU"
+    formula = "Y = X ≥ 0 ? X : Alpha × (exp(X) − 1)"
+    fused_function = "elu"
+    settings = ({"Alpha": 1}, {"Alpha": 0.3})
+
+    Alpha: Float
+
+
+class ActivationSigmoidDesc(_Activation):
+    """Squashes values to between 0 and 1."""
+
+    operator_type = "ACTIVATION_SIGMOID"
+    formula = "Y = 1 / (1 + exp(−X))"
+    fused_function = "sigmoid"
+
+
+class ActivationTanhDesc(_Activation):
+    """Squashes values to between −1 and 1."""
+
+    operator_type = "ACTIVATION_TANH"
+    formula = "Y = tanh(X)"
+    fused_function = "tanh"
+
+
+class ActivationReluGradDesc(Pointwise, GradientDesc):
     """Passes the gradient where the forward input was above zero, and writes 0 elsewhere."""
 
     operator_type = "ACTIVATION_RELU_GRAD"
     formula = "dX = X > 0 ? dY : 0"
-    _function = "relu_grad"
+    data_types = _RELU_TYPES
+    runs_in_place = False
 
     InputTensor: Input
     InputGradientTensor: Input
     OutputGradientTensor: Output
+
+    def _plan(self, tuning: Tuning) -> list[Launch]:
+        return plan_pointwise(self, ["activation.cl"], "relu_grad(a, b)")
 
     def forward(self) -> ActivationReluDesc:
         output = TensorDesc.packed(self.InputTensor.Sizes, self.InputTensor.DataType)
@@ -99,9 +155,9 @@ class ActivationReluGradDesc(_Activation, GradientDesc):
             "InputGradientTensor": np.arange(1, 25).reshape(4, 6),
         }
         return [
-            Sample("ReLU as a gate", cls._of_sizes(3, 5), gate),
-            Sample("Zero, NaN and infinity", cls._of_sizes(2, 5), edges),
-            Sample("Dead units", cls._of_sizes(4, 6), dead),
+            Sample("ReLU as a gate", cls.of_sizes(3, 5), gate),
+            Sample("Zero, NaN and infinity", cls.of_sizes(2, 5), edges),
+            Sample("Dead units", cls.of_sizes(4, 6), dead),
             *super().samples()[1:],
         ]
 

@@ -33,8 +33,15 @@ class Kernel:
     source: str
 
 
-# A tensor's field name, a table to keep on the device, or a value.
-Argument = str | Array | np.generic
+@dataclass(frozen=True, eq=False)
+class Scratch:
+    """Device memory that an operator's launches share. Its first contents are undefined."""
+
+    size_in_bytes: int
+
+
+# A tensor's name, scratch memory, a table for the device, a value, or None for a null pointer.
+Argument = str | Scratch | Array | np.generic | None
 
 
 @dataclass(frozen=True)
@@ -57,9 +64,21 @@ def assemble(
     name: str, data_type: TensorDataType, files: list[str], defines: Mapping[str, int | str]
 ) -> Kernel:
     """The macros, then `tensor.cl`, then `files`, as one text."""
-    macros = {f"STORE_AS_{data_type}": 1, **defines}
+    macros = {**_type_macros(data_type), **defines}
     header = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
     return Kernel(name, "\n".join([header, *map(_read, ["tensor.cl", *files])]))
+
+
+def c_type(data_type: TensorDataType) -> str:
+    """OpenCL C's name for an integer type."""
+    name = {1: "char", 2: "short", 4: "int", 8: "long"}[data_type.dtype.itemsize]
+    return f"u{name}" if data_type.dtype.kind == "u" else name
+
+
+def _type_macros(data_type: TensorDataType) -> dict[str, int | str]:
+    if data_type.dtype.kind == "f":
+        return {f"STORE_AS_{data_type}": 1}
+    return {"INTEGER": c_type(data_type)}
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

@@ -1,30 +1,39 @@
 """Plans operators that compute each output cell from the same cell of their inputs."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from gradview.descriptors.operator import OperatorDesc
-from gradview.planning.launch import Launch, assemble, ceil_div
+from gradview.planning.launch import Argument, Launch, assemble, ceil_div
+from gradview.planning.layout import layouts
 
 _CHUNK_BYTES = 16
 
 
-def plan_pointwise(desc: OperatorDesc, file: str, function: str) -> list[Launch]:
-    """Apply `function` of the kernel file `file`; it takes one float per input tensor."""
+def plan_pointwise(
+    desc: OperatorDesc,
+    files: Sequence[str],
+    expression: str,
+    parameters: Sequence[float] = (),
+    macros: Mapping[str, str] | None = None,
+) -> list[Launch]:
+    """`expression` is OpenCL C in the inputs `a` and `b`, and the parameters `p[0]`, `p[1]`..."""
     (output,) = desc.outputs.values()
     inputs = list(desc.inputs)
     # The kernels always take two inputs. With one, the compiler drops the unused loads.
     names = (inputs[0], inputs[-1], *desc.outputs)
-    call = f"{function}({', '.join('ab'[: len(inputs)])})"
+    tensors = [desc.tensors[name] for name in names]
     lanes = _CHUNK_BYTES // output.dtype.itemsize
-    defines: dict[str, int | str] = {"APPLY(a, b)": call, "LANES": lanes}
+    defines: dict[str, int | str] = {**(macros or {}), "APPLY(a, b, p)": expression, "LANES": lanes}
+    table = np.array([*parameters, 0], np.float32 if output.dtype.kind == "f" else output.dtype)
     count = output.element_count
-    files = [file, "pointwise.cl"]
+    sources = ["layout.cl", *files, "pointwise.cl"]
+    arguments: tuple[Argument, ...] = (*names, table, np.uint32(count))
 
-    if all(tensor.is_packed for tensor in desc.tensors.values()):
-        kernel = assemble("pointwise_packed", output.DataType, files, defines)
-        return [Launch(kernel, (*names, np.uint32(count)), ceil_div(count, lanes))]
-
-    strides = [desc.tensors[name].element_strides for name in names]
-    axes = np.array([output.Sizes, *strides], np.uint32).T.copy()
-    kernel = assemble("pointwise_strided", output.DataType, files, defines)
-    return [Launch(kernel, (*names, np.uint32(count), axes, np.int32(output.rank)), count)]
+    if all(tensor.is_packed for tensor in tensors):
+        kernel = assemble("pointwise_packed", output.DataType, sources, defines)
+        return [Launch(kernel, arguments, ceil_div(count, lanes))]
+    kernel = assemble("pointwise_strided", output.DataType, sources, defines)
+    places = layouts(*((tensor.Sizes, tensor.element_strides) for tensor in tensors))
+    return [Launch(kernel, (*arguments, places), count)]

@@ -1,19 +1,50 @@
-"""Activations and their gradients."""
+"""Activations, on their own and fused into another operator's result."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.operator import OperatorDesc
+from gradview.descriptors.parts import Activation, parameters_of
 from gradview.descriptors.tensor import Array
 from gradview.reference import Expected, reference_for
 
 
-@reference_for("ACTIVATION_RELU")
-def relu(desc: OperatorDesc, x: Array) -> Expected:
-    return Expected(np.maximum(x, 0) + 0.0)  # adding zero turns -0 into 0
+def linear(x: Expected, alpha: float, beta: float) -> Expected:
+    product = alpha * x.values
+    return Expected(product + beta, np.abs(product) + abs(beta), 2, 1, abs(alpha) * x.bound)
+
+
+def clip(x: Expected, low: float, high: float) -> Expected:
+    """A bound that is NaN does nothing; a value that is NaN stays."""
+    return x.then(lambda v: np.where(v != v, v, np.fmin(np.fmax(v, low), high)))
+
+
+# Roundings follow OpenCL's promises: 3 ULP for exp and expm1, 5 for tanh and 2.5 for a division.
+CURVES: dict[str, Callable[..., Expected]] = {
+    "ACTIVATION_IDENTITY": lambda x: x,
+    "ACTIVATION_LINEAR": linear,
+    "ACTIVATION_RELU": lambda x: x.then(lambda v: np.maximum(v, 0) + 0),  # + 0 turns -0 into 0
+    "ACTIVATION_LEAKY_RELU": lambda x, alpha: x.then(lambda v: v * np.where(v < 0, alpha, 1), 1),
+    "ACTIVATION_ELU": lambda x, alpha: x.then(lambda v: np.where(v < 0, alpha * np.expm1(v), v), 7),
+    "ACTIVATION_SIGMOID": lambda x: x.then(lambda v: np.exp(-np.logaddexp(0, -v)), 12),
+    "ACTIVATION_TANH": lambda x: x.then(np.tanh, 10),
+    "ELEMENT_WISE_CLIP": clip,
+}
+
+
+def activated(activation: Activation | None, x: Expected) -> Expected:
+    return CURVES[activation.Type](x, *activation.parameters.values()) if activation else x
+
+
+@reference_for(*(name for name in CURVES if name.startswith("ACTIVATION_")))
+def activation(desc: Any, x: Array) -> Expected:
+    parameters = (getattr(desc, name) for name in parameters_of(type(desc)))
+    return CURVES[desc.operator_type](Expected(x), *parameters)
 
 
 @reference_for("ACTIVATION_RELU_GRAD")
-def relu_grad(desc: OperatorDesc, x: Array, dy: Array) -> Expected:
+def relu_grad(desc: Any, x: Array, dy: Array) -> Expected:
     dx = np.zeros_like(dy)
     np.copyto(dx, dy, where=x > 0)
     return Expected(dx)

@@ -14,8 +14,10 @@ import pyopencl as cl
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
 from gradview.errors import DeviceError
-from gradview.planning.launch import Kernel, Launch, Tuning, ceil_div
-from gradview.runtime.device import Device, Dispatch, Enqueue
+from gradview.planning.launch import Kernel, Launch, Scratch, Tuning, ceil_div
+from gradview.runtime.buffer import Buffer
+from gradview.runtime.compiled import Dispatch, Enqueue
+from gradview.runtime.device import Device
 
 # Some drivers write a build log on success. A failed build raises, with its log.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
@@ -37,10 +39,10 @@ def _reporting(action: str) -> Iterator[None]:
 class _Queued(Dispatch):
     events: list[cl.Event]
 
-    def wait(self) -> float:
+    def _span_ns(self) -> tuple[int, int]:
         with _reporting("finish a dispatch"):
             self.events[-1].wait()
-            return sum(event.profile.end - event.profile.start for event in self.events) / 1e6
+            return self.events[0].profile.start, self.events[-1].profile.end
 
 
 class _BuiltKernel:
@@ -105,8 +107,10 @@ class OpenCLDevice(Device):
         return self.compile_launches(desc._plan(self.tuning))
 
     def compile_launches(self, launches: list[Launch]) -> tuple[tuple[Kernel, ...], Enqueue]:
+        wanted = {a for launch in launches for a in launch.arguments if isinstance(a, Scratch)}
+        scratch = {each: self.allocate(each.size_in_bytes)._memory for each in wanted}
         with _reporting("build a kernel"):
-            steps = [self._step(launch) for launch in launches]
+            steps = [self._step(launch, scratch) for launch in launches]
 
         def enqueue(memories: Mapping[str, cl.Buffer]) -> Dispatch:
             with _reporting("launch a kernel"):
@@ -114,14 +118,20 @@ class OpenCLDevice(Device):
 
         return tuple(launch.kernel for launch in launches), enqueue
 
-    def _step(self, launch: Launch) -> Callable[[Mapping[str, cl.Buffer]], cl.Event]:
+    def _step(
+        self, launch: Launch, scratch: Mapping[Scratch, cl.Buffer]
+    ) -> Callable[[Mapping[str, cl.Buffer]], cl.Event]:
         types = tuple(a.dtype if isinstance(a, np.generic) else None for a in launch.arguments)
         kernel = self._kernel(launch.kernel, types)
         # Never left to the driver: PoCL would compile again for each shape.
         group = launch.work_group_size or min(self.tuning.work_group_size, kernel.largest_group)
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
         resident = [
-            cl.Buffer(self.context, flags, hostbuf=a) if isinstance(a, np.ndarray) else a
+            cl.Buffer(self.context, flags, hostbuf=np.ascontiguousarray(a))
+            if isinstance(a, np.ndarray)
+            else scratch[a]
+            if isinstance(a, Scratch)
+            else a
             for a in launch.arguments
         ]
         return lambda memories: kernel.launch(
@@ -141,3 +151,14 @@ class OpenCLDevice(Device):
     def _read(self, memory: cl.Buffer, offset: int, data: Array) -> None:
         with _reporting("read a buffer"):
             cl.enqueue_copy(self.queue, data, memory, src_offset=offset)
+
+    def _copy(self, target: Buffer, source: Buffer, size_in_bytes: int) -> None:
+        with _reporting("copy a buffer"):
+            cl.enqueue_copy(
+                self.queue,
+                target._memory,
+                source._memory,
+                dst_offset=target._start,
+                src_offset=source._start,
+                byte_count=size_in_bytes,
+            )

@@ -9,11 +9,13 @@ from gradview import reference
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, view_of
 from gradview.planning.launch import Kernel
-from gradview.runtime.device import Device, Dispatch, Enqueue
+from gradview.runtime.buffer import Buffer
+from gradview.runtime.compiled import Dispatch, Enqueue
+from gradview.runtime.device import Device
 
 
 class _Finished(Dispatch):
-    def wait(self) -> None:
+    def _span_ns(self) -> None:
         return None
 
 
@@ -34,7 +36,9 @@ class ReferenceDevice(Device):
         def evaluate(memories: Mapping[str, Array]) -> Dispatch:
             views = {name: view_of(memories[name], tensor) for name, tensor in desc.tensors.items()}
             with self._in_order, np.errstate(over="ignore"):
-                for name, expected in reference.evaluate(desc, views).items():
+                # Copies, because an output may lie over an input that another output still shows.
+                inputs = {name: views[name].copy() for name in desc.inputs}
+                for name, expected in reference.evaluate(desc, inputs).items():
                     views[name][...] = expected.values
             return _Finished()
 
@@ -50,3 +54,7 @@ class ReferenceDevice(Device):
     def _read(self, memory: Array, offset: int, data: Array) -> None:
         with self._in_order:
             data[:] = memory[offset : offset + data.size]
+
+    def _copy(self, target: Buffer, source: Buffer, size_in_bytes: int) -> None:
+        data = source._memory[source._start : source._start + size_in_bytes]
+        self._write(target._memory, target._start, data)

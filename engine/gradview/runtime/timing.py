@@ -4,7 +4,7 @@ import statistics
 import time
 from dataclasses import dataclass
 
-from gradview.runtime.device import Binding
+from gradview.runtime.compiled import Binding
 
 
 @dataclass(frozen=True)

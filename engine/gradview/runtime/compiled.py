@@ -1,0 +1,112 @@
+"""DirectML's way of working: compile and initialise once, bind buffers, dispatch many times."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+from gradview.descriptors.operator import OperatorDesc
+from gradview.errors import BindingError
+from gradview.planning.launch import Kernel
+from gradview.runtime.binding import Extent, by_tensor, owned_tensors, require_fit
+from gradview.runtime.buffer import Buffer
+
+if TYPE_CHECKING:
+    from gradview.runtime.device import Device
+
+
+class Dispatch(ABC):
+    """Work that has been queued."""
+
+    def wait(self) -> float | None:
+        """Wait for it. Returns the device's own time in ms, or None on the reference."""
+        span = self._span_ns()
+        return (span[1] - span[0]) / 1e6 if span else None
+
+    @abstractmethod
+    def _span_ns(self) -> tuple[int, int] | None:
+        """Wait, then give its start and end on the device's clock."""
+
+
+# Queues an operator on the device's memory objects, given by tensor name.
+Enqueue = Callable[[Mapping[str, Any]], Dispatch]
+
+
+class CompiledOperator:
+    def __init__(
+        self, device: "Device", desc: OperatorDesc, kernels: tuple[Kernel, ...], enqueue: Enqueue
+    ) -> None:
+        self.device, self.desc, self._enqueue = device, desc, enqueue
+        self.kernels = tuple(dict.fromkeys(kernels))
+        self._owned: dict[str, Buffer] = {}
+        # One dispatch's launches share scratch memory, so another's must not come between them.
+        self._dispatching = threading.Lock()
+
+    def initialize(self, /, **buffers: Buffer | list[Buffer]) -> None:
+        """Hand over the inputs flagged OWNED_BY_DML. They are copied, so the buffers may go."""
+        for name, buffer in self._checked(buffers, owned_tensors(self.desc)).items():
+            tensor = self.desc.tensors[name]
+            with self._dispatching:
+                if name not in self._owned:
+                    self._owned[name] = self.device.allocate(tensor)
+                self.device._copy(self._owned[name], buffer, tensor.size_in_bytes)
+
+    def bind(self, /, **buffers: Buffer | list[Buffer]) -> "Binding":
+        """Give a buffer, by field name, to every tensor that the operator does not own."""
+        owned = owned_tensors(self.desc)
+        for name in owned:
+            if name in buffers:
+                raise BindingError(name, "is OWNED_BY_DML, so it is given to initialize, not bind")
+            if name not in self._owned:
+                raise BindingError(name, "is OWNED_BY_DML, so initialize must be called first")
+        needed = [name for name in self.desc.tensors if name not in owned]
+        return Binding(self, self._checked(buffers, needed) | self._owned)
+
+    def _checked(self, given: Mapping[str, Any], needed: Collection[str]) -> dict[str, Buffer]:
+        buffers = by_tensor(given, needed, self.desc)
+        for name, buffer in buffers.items():
+            if not isinstance(buffer, Buffer):
+                raise BindingError(
+                    name, f"needs a buffer from upload or allocate, got {type(buffer).__name__}"
+                )
+            if buffer.device is not self.device:
+                raise BindingError(
+                    name, f"its buffer is on {buffer.device.name}, not on {self.device.name}"
+                )
+        extents = {n: Extent(id(b._memory), b._start, b.size_in_bytes) for n, b in buffers.items()}
+        require_fit(self.desc, extents)
+        return buffers
+
+
+class Binding:
+    """A compiled operator with its buffers, which it keeps alive."""
+
+    def __init__(self, operator: CompiledOperator, buffers: Mapping[str, Buffer]) -> None:
+        self.operator = operator
+        tensors = operator.desc.tensors
+        # Kernels rely on aligned buffers, and OpenCL's sub-buffers need more than DirectML's
+        # 16 bytes. So a view that starts inside a buffer works through a copy on the device.
+        self._staged = {
+            name: (
+                buffer.view(0, tensors[name].size_in_bytes),
+                operator.device.allocate(tensors[name]),
+            )
+            for name, buffer in buffers.items()
+            if buffer._start
+        }
+        self._written = [
+            self._staged[name] for name in operator.desc.outputs if name in self._staged
+        ]
+        self._memories = {name: buffer._memory for name, buffer in buffers.items()}
+        self._memories |= {name: stage._memory for name, (_, stage) in self._staged.items()}
+
+    def dispatch(self) -> Dispatch:
+        """Queue one run and return at once. Nothing is copied to or from the host."""
+        device = self.operator.device
+        with self.operator._dispatching:
+            for view, stage in self._staged.values():
+                device._copy(stage, view, view.size_in_bytes)
+            dispatch = self.operator._enqueue(self._memories)
+            for view, stage in self._written:
+                device._copy(view, stage, view.size_in_bytes)
+        return dispatch
