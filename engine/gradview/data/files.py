@@ -18,6 +18,7 @@ from gradview.wording import quoted
 
 __all__ = ["LoadedTensor", "fit_to", "read_tensor", "read_tensor_file"]
 
+_HEAD_BYTES = 2**16
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _PNG = b"\x89PNG\r\n\x1a\n"
 _JPEG = b"\xff\xd8\xff"
@@ -94,7 +95,8 @@ def read_tensor_file(path: Path, *, raw_type: np.dtype[Any] | None = None) -> Lo
         file, member = path, None
         if (parts := re.fullmatch(r"(?is)(.*?\.npz):(.+)", str(path))) and not path.is_file():
             file, member = Path(parts[1]), parts[2].replace(os.sep, "/")
-        return read_tensor(_bytes_of(file), name=file.name, raw_type=raw_type, member=member)
+        data = _bytes_of(file, raw_type is not None and file.suffix.lower() in _RAW_SUFFIXES)
+        return read_tensor(data, name=file.name, raw_type=raw_type, member=member)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (OSError, ValueError) as error:
@@ -102,10 +104,14 @@ def read_tensor_file(path: Path, *, raw_type: np.dtype[Any] | None = None) -> Lo
         raise InputError(f"{path}: cannot be read: {cause}") from None
 
 
-def _bytes_of(path: Path) -> bytes:
-    limits.require_size("the file", path.stat().st_size, limits.MAX_FILE_BYTES)
+def _bytes_of(path: Path, is_named_raw: bool) -> bytes:
+    size = path.stat().st_size
+    limits.require_size("the file", size, limits.MAX_FILE_BYTES)
     if path.is_char_device() or path.is_block_device():
         raise InputError("this is a device, not a file")
     with path.open("rb") as file:
-        # A pipe states no size.
-        return file.read() if path.is_file() else file.read(limits.MAX_FILE_BYTES + 1)
+        if not path.is_file():  # A pipe states no size.
+            return file.read(limits.MAX_FILE_BYTES + 1)
+        if not is_named_raw and encoding_of(file.read(_HEAD_BYTES)):
+            limits.require_size("the text", size, limits.MAX_TEXT_BYTES)
+    return path.read_bytes()

@@ -15,6 +15,8 @@ from gradview.descriptors.tensor import Array
 from gradview.errors import InputError
 from gradview.wording import sizes_text
 
+_VALUES_AT_ONCE = 2**16
+
 
 def as_npy(array: Array) -> bytes:
     """Always in row-major order, the only one that DxDispatch reads."""
@@ -27,17 +29,21 @@ def as_csv(array: Array) -> bytes:
     """A line for each row, under a one-cell title that gives the reader the sizes and the type."""
     array = np.atleast_1d(array.astype(np.uint8) if array.dtype.kind == "b" else array)
     lines = [f"# sizes {'x'.join(map(str, array.shape))} {array.dtype.name}"]
-    lines += [",".join(_shortest_texts(row)) for row in array.reshape(-1, array.shape[-1])]
+    width = array.shape[-1]
+    flat, block = array.ravel(), width * max(1, _VALUES_AT_ONCE // width)
+    for start in range(0, flat.size, block):
+        texts = _shortest_texts(flat[start : start + block])
+        lines += [",".join(texts[at : at + width]) for at in range(0, len(texts), width)]
     return "\n".join([*lines, ""]).encode()
 
 
-def _shortest_texts(row: Array) -> list[str]:
-    texts = [str(value) for value in row]
-    if row.dtype.kind == "f":
+def _shortest_texts(values: Array) -> list[str]:
+    texts = [str(value) for value in values]
+    if values.dtype.kind == "f":
         # Readers round to float64 first, which turns a rare shortest text into its neighbour.
-        reread = np.array(list(map(float, texts))).astype(row.dtype)
-        for index in np.flatnonzero(reread != row):
-            texts[index] = repr(float(row[index]))
+        reread = np.array(list(map(float, texts))).astype(values.dtype)
+        for index in np.flatnonzero(reread != values):
+            texts[index] = repr(float(values[index]))
     return texts
 
 

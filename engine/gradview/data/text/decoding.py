@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 
 _SAMPLE_BYTES = 2**14
 # UTF-32's little-endian mark begins with UTF-16's.
@@ -31,7 +32,7 @@ def encoding_of(data: bytes) -> str | None:
     for encoding in marked:
         if re.search("(?i)[0-9]|nan|inf", _sample(data, encoding)):
             return encoding
-    guesses = ("cp1252", "utf-16-le", "utf-16-be")
+    guesses = ("cp1252", "latin-1", "utf-16-le", "utf-16-be")
     return next((guess for guess in guesses if _TWO_NUMBERS.search(_sample(data, guess))), None)
 
 
@@ -52,6 +53,7 @@ def _sample(data: bytes, encoding: str) -> str:
 def plain_text(text: str) -> str:
     for fancy, plain in _PLAIN.items():
         text = text.replace(fancy, plain)
+    text = re.sub("[\uff01-\uff5e]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     if "\xa0" in text:
         # Between digits it groups thousands, and must not split the number in two.
         text = re.sub(r"(?<!\d)\xa0|\xa0(?!\d{3})", " ", text)

@@ -17,9 +17,9 @@ _COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)|(?<![\w.])#.*|```\w*")
 # NumPy 2 prints its scalars with their type, and Python has no literal for nan.
 _SCALAR = re.compile(r"(?:(?:np|numpy)\.(?:float|u?int)\d\d?|float)\(([^()\n]{1,40})\)")
 _OPENING = re.compile(
-    r"(?P<label>[^=]{0,300}=|[^\[{(]{0,200}?[:\n]|Out ?\[\d+\]:)??\s*+"
+    r"(?P<label>Out ?\[\d+\]:|[^\[{(]{0,200}?[:\n]|(?:[^=\[{]|\[[\w *+]*+\]){0,300}=)??\s*+"
     r"(?P<call><?(?:\w{1,20}\.)?(?:(?:as)?array|(?:as_)?[tT]ensor|matrix)\(\s*+)?"
-    r"(?=[\[{][\[{(\s]*+(?:[-+.\d\]}…∞]|[\"']?(?i:nan|-?inf|true|false|null|none|np\.|\d|-))"
+    r"(?=[\[{][\[{(\s]*+(?:\Z|[-+.\d\]}…∞\"']|(?i:nan|inf|true|false|null|none|np\.))"
     r"|\([(\s]*+[-+.\d][^()\n]{0,40}[,)])"
 )
 _KEYWORD = r",\s*+(?:\w+\s*+=\s*+)?(?:\([\d,\s]*+\)|<\w+>|[A-Za-z'\"][\w.:'\"<>]*+)\s*+"
@@ -61,7 +61,7 @@ def read_list(text: str) -> LoadedTensor | None:
     if not (opening := _OPENING.match(text, indent, indent + _LONGEST_FRAME)):
         return None
     label = (opening["label"] or "").strip()
-    if any(plain_number(word) for word in re.split(r"[\s,;]+", label)[:1]):
+    if any(plain_number(re.split(r"[\s,;]", line.strip())[0]) for line in label.split("\n")):
         return None
 
     nest = _Nest(text)
@@ -147,7 +147,7 @@ class _Nest:
         self._rank = self._rank or depth
         if depth != self._rank:
             raise self._error(opened, f"this list is {depth} deep, but the first is {self._rank}")
-        words = row.strip().removesuffix(",").split(",") if "," in row else row.split()
+        words = row.replace("\n", " ").strip().removesuffix(",").split("," if "," in row else None)
         if not words:
             raise self._error(opened, "the list is empty")
         if self.text[opened] == "(" and "," not in row:

@@ -1,6 +1,5 @@
 """Turns the words of a table or a list into an array."""
 
-import math
 import re
 from collections.abc import Callable
 
@@ -60,7 +59,7 @@ def to_numbers(words: list[str], place: Place) -> Array:
             raise InputError(f"{place(index)}: {quoted(words[index])} is too large for any type")
     if _NOT_WHOLE.search(joined):
         return floats
-    if np.abs(floats).max() < math.ldexp(1, 53):
+    if np.abs(floats).max() < 2**53:
         return floats.astype(np.int64)
     integers = list(map(int, _checked(words, place)))
     for dtype in (np.int64, np.uint64):
