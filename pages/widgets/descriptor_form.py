@@ -6,12 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.descriptors.entries import (
-    descriptor_from,
-    entries_of,
-    entry_at_fault,
-    texts_of,
-)
+from gradview.descriptors.entries import entries_of
+from gradview.descriptors.forms import descriptor_from, entry_at_fault, texts_of
 from gradview.descriptors.operator import OperatorDesc, tensor_roles
 from gradview.errors import DescriptorError
 from gradview.explain.limits import require_viewable

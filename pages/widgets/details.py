@@ -6,7 +6,8 @@ from functools import partial
 import streamlit as st
 
 from gradview.explain.study import Study
-from gradview.export.code import as_cpp, as_python
+from gradview.export.code import as_python
+from gradview.export.cpp import as_cpp
 from gradview.paths import PAGES
 from widgets.checks import comparison_table
 

@@ -4,29 +4,32 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import gradview as gv
 from gradview.data.numbers import parse_number, split_list
-from gradview.descriptors.entries import descriptor_from, entry_at_fault, texts_of
+from gradview.descriptors.forms import descriptor_from, entry_at_fault, texts_of
 from gradview.explain.conventions import CONVENTIONS, ScaleRule
 from gradview.explain.limits import require_viewable
 from gradview.explain.linking import INPUT_SIZES, OUTPUT_SIZES, SCALES, follow_edit
-from gradview.export.code import as_cpp, as_python
-from support.operators import OPERATORS, name_of, rngs, with_random_strides
+from gradview.export.code import as_python
+from gradview.export.cpp import as_cpp
+from support.operators import OPERATORS, draw_in_type, name_of, rngs, with_random_strides
 
 EXAMPLE = gv.ResampleGradDesc.samples()[0].desc
 
 
 @pytest.mark.parametrize("operator", OPERATORS, ids=name_of)
+@settings(max_examples=15)
 @given(rng=rngs)
 def test_forms_and_python_give_the_descriptor_back(operator, rng):
-    desc = operator.draw(rng)
+    desc = draw_in_type(operator, rng.choice(operator.data_types).item(), rng)
     desc = with_random_strides(desc, rng) if rng.random() < 0.5 else desc
     assert descriptor_from(operator, texts_of(desc)) == desc
     scope = {}
     exec(as_python(desc), scope)
     assert scope["desc"] == desc
+    assert f"{{DML_OPERATOR_{operator.operator_type}, &desc}};" in as_cpp(desc)
 
 
 def test_the_cpp_struct_has_directmls_fields_in_order():

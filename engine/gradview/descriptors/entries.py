@@ -1,21 +1,27 @@
-"""A descriptor as the texts of a form, and back. The form is derived from the definition."""
+"""The entries of an operator's form, derived from its definition, and how each is written."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
+from pydantic.fields import FieldInfo
+
 from gradview.data.numbers import fraction_text, parse_number, split_list
-from gradview.descriptors.enums import DmlEnum
-from gradview.descriptors.operator import OperatorDesc
+from gradview.descriptors.enums import DmlEnum, TensorDataType
+from gradview.descriptors.operator import OperatorDesc, tensor_roles
+from gradview.descriptors.parts import Activation, ScaleBias, parameters_of
 from gradview.descriptors.record import Record, count_fields
 from gradview.descriptors.tensor import TensorDesc
-from gradview.errors import DescriptorError, InputError
+from gradview.errors import InputError
+from gradview.wording import counted
 
-DATA_TYPE = "DataType"  # one entry for all the tensors
+DATA_TYPE = "DataType"  # one entry for all the tensors that have no type of their own
+BETWEEN_TENSORS = "|"
+_ACTIVATION_HELP = "A name and its parameters, such as RELU, ELU(1) or LINEAR(2, 0.5)."
 
 
 @dataclass(frozen=True)
@@ -23,85 +29,129 @@ class Entry:
     """One field of a form. `path` is as in error messages, such as `InputTensor.Sizes`."""
 
     path: str
+    parse: Callable[[str], Any]
     help: str = ""
     choices: tuple[str, ...] = ()
-    is_list: bool = False
     # What a blank text stands for; None if the entry is required.
     blank: str | None = None
 
 
 @cache
 def entries_of(operator: type[OperatorDesc]) -> dict[str, Entry]:
-    data_type = Entry(
-        DATA_TYPE, "FLOAT16 is stored as half and summed in float32.", operator.data_types
-    )
-    return {entry.path: entry for entry in (data_type, *_entries(operator, ""))}
+    help = "FLOAT16 is stored as half and computed in float32."
+    entries = [Entry(DATA_TYPE, str, help, tuple(map(str, operator.data_types)))]
+    for name, field in operator.model_fields.items():
+        if name in tensor_roles(operator):
+            entries += _tensor_entries(name, field)
+        elif name not in count_fields(operator):
+            entries += _entries(name, field)
+    return {entry.path: entry for entry in entries}
 
 
-def _entries(record: type[Record], prefix: str) -> Iterator[Entry]:
-    for name, field in record.model_fields.items():
-        if name in count_fields(record) or (record is TensorDesc and name == DATA_TYPE):
+def is_tensor_list(operator: type[OperatorDesc], name: str) -> bool:
+    return _kinds(operator.model_fields[name].annotation)[0] is tuple
+
+
+def _tensor_entries(name: str, field: FieldInfo) -> Iterator[Entry]:
+    is_list = _kinds(field.annotation)[0] is tuple
+    for part, info in TensorDesc.model_fields.items():
+        if part in count_fields(TensorDesc):
             continue
-        kind, path, help = bare_type(field.annotation), prefix + name, field.description or ""
-        if issubclass(kind, Record):
-            yield from _entries(kind, f"{path}.")
-        elif issubclass(kind, DmlEnum):
-            yield Entry(path, help, tuple(kind))
-        else:
-            blank = None if field.is_required() else field.title or "default"
-            yield Entry(path, help, is_list=kind is tuple, blank=blank)
+        (entry,) = _entries(f"{name}.{part}", info)
+        if part == DATA_TYPE:
+            entry = replace(entry, choices=("", *map(str, TensorDataType)), blank="as DataType")
+        elif part == "Sizes":
+            blank = None if field.is_required() else "not used"
+            entry = replace(entry, help=field.description or "", blank=blank)
+        if is_list:
+            help = f"{entry.help} Put {BETWEEN_TENSORS} between the tensors.".strip()
+            entry = replace(entry, choices=(), help=help)
+        yield entry
 
 
-def bare_type(annotation: Any) -> type:
-    """`tuple` for `tuple[Size, ...] | None`."""
-    if get_origin(annotation) in (Annotated, Union, UnionType):
-        return bare_type(get_args(annotation)[0])
-    kind: type = get_origin(annotation) or annotation
-    return kind
+def _entries(path: str, field: FieldInfo) -> Iterator[Entry]:
+    kinds, help = _kinds(field.annotation), field.description or ""
+    kind, blank = kinds[0], None if field.is_required() else field.title or "none"
+    if kinds[-1] is Activation:
+        parse = _activations if kind is tuple else _one_activation
+        yield Entry(path, parse, f"{help} {_ACTIVATION_HELP}".strip(), blank=blank)
+    elif kind is ScaleBias:
+        help = "Two numbers. The input first becomes X × Scale + Bias."
+        yield Entry(path, _scale_bias, help, blank=blank)
+    elif issubclass(kind, Record):
+        for part, info in kind.model_fields.items():
+            yield from _entries(f"{path}.{part}", info)
+    elif issubclass(kind, DmlEnum):
+        yield Entry(path, str, help, tuple(map(str, kind)), blank)
+    elif kind is bool:
+        yield Entry(
+            path,
+            lambda text: {"false": False, "true": True}.get(text, text),
+            help,
+            ("false", "true"),
+        )
+    else:
+        yield Entry(path, _numbers if kind is tuple else parse_number, help, blank=blank)
 
 
-def texts_of(desc: OperatorDesc) -> dict[str, str]:
-    texts = {DATA_TYPE: str(next(iter(desc.tensors.values())).DataType)}
-    for path, entry in entries_of(type(desc)).items():
-        if path != DATA_TYPE:
-            value: Any = reduce(getattr, path.split("."), desc)
-            texts[path] = "" if entry.blank and not value else text_of(value)
-    return texts
+def _kinds(annotation: Any) -> list[type]:
+    """[tuple, int] for `tuple[Size, ...] | None`."""
+    origin = get_origin(annotation)
+    if origin is None:
+        return [annotation]
+    inner = _kinds(get_args(annotation)[0])
+    return inner if origin in (Annotated, Union, UnionType) else [origin, *inner]
+
+
+def _numbers(text: str) -> list[float]:
+    return list(map(parse_number, split_list(text)))
+
+
+def _scale_bias(text: str) -> dict[str, float]:
+    if len(numbers := _numbers(text)) != 2:
+        raise InputError(f"needs a scale and a bias, got {counted(len(numbers), 'number')}")
+    return dict(zip(ScaleBias.model_fields, numbers, strict=True))
+
+
+def _activations(text: str) -> list[dict[str, Any]]:
+    call = r"(\w++)\s*+(?:\(([^()]*+)\))?+[\s,]*+"
+    if not re.fullmatch(f"(?:{call})++", text):
+        raise InputError(_ACTIVATION_HELP.replace("A name", "must be a name").rstrip("."))
+    return [_activation(name.upper(), inside) for name, inside in re.findall(call, text)]
+
+
+def _one_activation(text: str) -> dict[str, Any]:
+    first, *others = _activations(text)
+    if others:
+        raise InputError(f"takes one activation, got {1 + len(others)}; {_ACTIVATION_HELP}")
+    return first
+
+
+def _activation(name: str, inside: str) -> dict[str, Any]:
+    try:
+        wanted = parameters_of(Activation.operator_named(name))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    numbers = _numbers(inside) if inside.strip() else []
+    if len(numbers) != len(wanted):
+        raise InputError(f"write it as {name}" + (f"({', '.join(wanted)})" if wanted else ""))
+    return {"Type": name, **dict(zip(wanted, numbers, strict=True))}
 
 
 def text_of(value: Any) -> str:
-    if isinstance(value, tuple | list):
-        return ", ".join(map(text_of, value))
-    return fraction_text(value) if isinstance(value, float | Fraction) else str(value)
-
-
-def descriptor_from(operator: type[OperatorDesc], texts: Mapping[str, str]) -> OperatorDesc:
-    fields: dict[str, Any] = {}
-    for path, entry in entries_of(operator).items():
-        text = texts.get(path, "").strip()
-        if path == DATA_TYPE or (entry.blank and not text):
-            continue
-        *records, name = path.split(".")
-        reduce(lambda record, key: record.setdefault(key, {}), records, fields)[name] = value_of(
-            entry, text
-        )
-    for name, field in operator.model_fields.items():
-        if field.annotation is TensorDesc:
-            fields[name][DATA_TYPE] = texts[DATA_TYPE]
-    return operator(**fields)
-
-
-def value_of(entry: Entry, text: str) -> Any:
-    if entry.choices:
-        return text
-    try:
-        return list(map(parse_number, split_list(text))) if entry.is_list else parse_number(text)
-    except InputError as error:
-        raise DescriptorError(entry.path, str(error)) from None
-
-
-def entry_at_fault(error: DescriptorError, operator: type[OperatorDesc]) -> str:
-    """The path of the entry that the error belongs beside."""
-    path = re.sub(r"\[\d+\]", "", error.field)
-    entries = entries_of(operator)
-    return next((known for known in (path, f"{path}.Sizes") if known in entries), DATA_TYPE)
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case tuple() | list():
+            return ", ".join(map(text_of, value))
+        case Activation():
+            name = value.Type.removeprefix("ACTIVATION_").removeprefix("ELEMENT_WISE_")
+            return f"{name}({text_of([*value.parameters.values()])})".removesuffix("()")
+        case ScaleBias():
+            return text_of([value.Scale, value.Bias])
+        case float() | Fraction():
+            return fraction_text(value)
+        case _:
+            return str(value)

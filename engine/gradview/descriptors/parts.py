@@ -33,10 +33,14 @@ class Activation(Record):
     @field_validator("Type")
     @classmethod
     def _full_name(cls, name: str) -> str:
+        return cls.operator_named(name).operator_type
+
+    @staticmethod
+    def operator_named(name: str) -> type[OperatorDesc]:
         known, short = fusable_operators(), name.removeprefix(TYPE_PREFIX)
         for full in (short, f"ACTIVATION_{short}", f"ELEMENT_WISE_{short}"):
             if full in known:
-                return full
+                return operator_types()[full]
         raise ValueError(
             f"must be one of {', '.join(known)}, got {quoted(name)}{suggestion(short, known)}"
         )
