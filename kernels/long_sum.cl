@@ -1,0 +1,30 @@
+// A sum whose error does not grow with its length. Terms are added plainly in short blocks, and
+// the blocks by Kahan's method, which carries what each addition rounded away into the next.
+
+#define TERMS_PER_BLOCK 16
+
+typedef struct {
+    float total, excess, block;
+    uint terms_in_block;
+} LongSum;
+
+#define EMPTY_SUM {0.0f, 0.0f, 0.0f, 0}
+
+float sum_value(const LongSum *sum)
+{
+    return sum->total + (sum->block - sum->excess);
+}
+
+void add_term(LongSum *sum, float term)
+{
+    sum->block += term;
+    if (++sum->terms_in_block < TERMS_PER_BLOCK)
+        return;
+    const float step = sum->block - sum->excess;
+    const float total = sum->total + step;
+    // inf - inf would turn an infinite sum into NaN.
+    sum->excess = isfinite(total) ? (total - sum->total) - step : 0.0f;
+    sum->total = total;
+    sum->block = 0.0f;
+    sum->terms_in_block = 0;
+}
