@@ -12,9 +12,15 @@ __all__ = ["encoding_of", "has_numbers", "read_text"]
 
 def read_text(text: str) -> LoadedTensor:
     limits.require_size("the text", len(text), limits.MAX_TEXT_BYTES)
+    # Counted first for a quick refusal, and again once the rarer line ends are plain.
+    _require_few_rows(text)
     text = plain_text(text)
-    if max(text.count("\n"), sum(map(text.count, "[{("))) > limits.MAX_TEXT_ROWS:
+    _require_few_rows(text)
+    return read_resource_line(text) or read_list(text) or read_table(text)
+
+
+def _require_few_rows(text: str) -> None:
+    if any(sum(map(text.count, marks)) > limits.MAX_TEXT_ROWS for marks in ("\n", "\r", "[{(")):
         raise InputError(
             f"the text has more than {limits.MAX_TEXT_ROWS:,} lines or lists; use an .npy file"
         )
-    return read_resource_line(text) or read_list(text) or read_table(text)
