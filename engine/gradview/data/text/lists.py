@@ -16,8 +16,17 @@ _RESOURCE = re.compile(r"Resource '([^'\n]{0,200})':(.*)")
 _COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)|(?<![\w.])#.*|```\w*")
 # NumPy 2 prints its scalars with their type, and Python has no literal for nan.
 _SCALAR = re.compile(r"(?:(?:np|numpy)\.(?:float|u?int)\d\d?|float)\(([^()\n]{1,40})\)")
+_RANK_ZERO = re.compile(r"\b(tensor|array)\(([-+.\d][\w.+-]{0,40}|nan|inf)(?=[,)])")
+# What may stand before a list: a prompt, a caption, an assignment or a C++ declaration.
+_LABELS = (
+    r"(?:In \[\d+\]:.*\s*+)?Out ?\[\d+\]:",
+    r"[^\[{(]{0,200}?[:\n]",
+    r"(?:[^=\[{]|\[[\w *+]*+\]){0,300}=",
+    r">>> .*\n",
+    r"[A-Za-z][\w:<>, \[\]]{0,200}(?=\{)",
+)
 _OPENING = re.compile(
-    r"(?P<label>Out ?\[\d+\]:|[^\[{(]{0,200}?[:\n]|(?:[^=\[{]|\[[\w *+]*+\]){0,300}=)??\s*+"
+    rf"(?P<label>{'|'.join(_LABELS)})??\s*+"
     r"(?P<call><?(?:\w{1,20}\.)?(?:(?:as)?array|(?:as_)?[tT]ensor|matrix)\(\s*+)?"
     r"(?=[\[{][\[{(\s]*+(?:\Z|[-+.\d\]}…∞\"']|(?i:nan|inf|true|false|null|none|np\.))"
     r"|\([(\s]*+[-+.\d][^()\n]{0,40}[,)])"
@@ -55,6 +64,7 @@ def read_list(text: str) -> LoadedTensor | None:
     # Blanks take the place of what is dropped, so that messages keep their lines and columns.
     text = _COMMENT.sub(lambda found: re.sub(".", " ", found[0]), text)
     text = _SCALAR.sub(lambda found: found[1].ljust(len(found[0])), text)
+    text = _RANK_ZERO.sub(r"\1([\2]", text)
     indent = len(text) - len(text.lstrip())
     if re.match(r'[\[\s]*+\{\s*+"[^"]*+"\s*+:', text):
         raise InputError("this JSON holds an object; give only its list of numbers")
@@ -152,10 +162,9 @@ class _Nest:
             raise self._error(opened, "the list is empty")
         if self.text[opened] == "(" and "," not in row:
             raise self._error(opened, "round brackets need commas, or could mean a minus sign")
-        if self.text[opened] == "{" and (
-            octal := re.search(r"(?<![\w.+-])[+-]?0\d++(?![.eE])", row)
-        ):
-            raise self._error(opened, f"{quoted(octal[0])} is octal in C; drop its leading zero")
+        if padded := re.search(r"(?<![\w.+-])[+-]?0\d++(?![.eE])", row):
+            cause = "could be octal or the end of a number with a comma; drop its leading zero"
+            raise self._error(opened, f"{quoted(padded[0])} {cause}")
         if re.search(r"""["'fFhHuUlLxX]""", row):
             words = list(map(_without_dressing, words))
         self._row_starts.append(len(self.words))

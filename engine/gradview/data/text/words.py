@@ -30,6 +30,8 @@ def plain_number(word: str) -> str | None:
     word = word.strip().lower()
     if _DECIMAL.fullmatch(word):
         return word
+    if "." in word and _DECIMAL.fullmatch(literal := word.removesuffix("f")):  # C's 1.5f
+        return literal
     word = _MODULE.sub("", word)
     if _NAN.fullmatch(word):
         return "nan"
