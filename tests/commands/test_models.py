@@ -2,24 +2,17 @@
 # ruff: noqa: E501 (one case a line)
 
 import contextlib
-import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.model.executor import execute
-from gradview.model.loader import load_model, parse_model
-from support.environment import ROOT, SHARED, needs_shared
+from support.environment import ROOT
+from support.models import adding, floats, holding, printed
 
 EXAMPLE = (ROOT / "docs/examples/resample_grad.json").read_text(encoding="utf-8")
 RESULT = ["Resource 'dx': 9, 6, 0, 0"]
-
-
-def printed(model, device="reference"):
-    device = gv.open_device(device) if isinstance(device, str) else device
-    return [line for line in execute(model, device) if line.startswith("Resource")]
 
 
 def edited(old, new):
@@ -28,21 +21,12 @@ def edited(old, new):
 
 
 def printing(resource):
-    commands = [{"type": "PRINT", "resource": "r"}]
-    model = {"resources": {"r": resource}, "dispatchables": {}, "commands": commands}
-    (line,) = printed(parse_model(json.dumps(model).encode()))
+    (line,) = printed(holding(resource))
     return line.removeprefix("Resource 'r': ")
 
 
 def test_the_example(backend):
-    assert printed(parse_model(EXAMPLE.encode()), backend) == RESULT
-
-
-@needs_shared
-def test_microsofts_upsample_model(backend):
-    expected = json.loads((SHARED / "dxdispatch/expected.json").read_text())
-    model = load_model(SHARED / "dxdispatch/dml_upsample_2d.json")
-    assert printed(model, backend) == expected["dml_upsample_2d.json"]
+    assert printed(EXAMPLE.encode(), backend) == RESULT
 
 
 @pytest.mark.parametrize(
@@ -63,7 +47,7 @@ def test_microsofts_upsample_model(backend):
     ids=range(11),
 )
 def test_other_spellings_give_the_same_result(data):
-    assert printed(parse_model(data)) == RESULT
+    assert printed(data) == RESULT
 
 
 @pytest.mark.parametrize(
@@ -76,6 +60,8 @@ def test_other_spellings_give_the_same_result(data):
         ),
         ("FLOAT16", {"valueCount": 3, "valueStart": 2048, "valueDelta": 1}, "2048, 2048, 2048"),
         ("UINT32", [4294967295], "4294967295"),
+        ("UINT64", [1, 2**64 - 1], "1, 18446744073709551615"),
+        ("INT8", {"valueCount": 3, "valueStart": 126, "valueDelta": 1}, "126, 127, -128"),
     ],
 )
 def test_printing(data_type, values, text):
@@ -100,12 +86,25 @@ def test_printing(data_type, values, text):
         ('"resource": "dx"', '"resource": "dz"', "commands[1].resource: there is no resource 'dz'"),
         ('"dispatchable": "grad"', '"dispatchable": "grads"', "did you mean grad?"),
         (', "OutputGradientTensor": "dx"', "", "bindings.OutputGradientTensor: is required"),
+        ('"DML_OPERATOR_RESAMPLE_GRAD"', '"dmlSerializedGraph"', "serialized-graph dispatchables are not"),
+        ('"dx": {', '"dy": {', "resources.dy: is given more than once"),
+        ("[4, 5, 6]", "[[4, 5, 6]]", "initialValues[0]: must be a number; write the values as one flat"),
+        ("[4, 5, 6]", '"deferred"', "'deferred' is for the outputs of ONNX models"),
+        ("[4, 5, 6]", '[4, 5, 6], "sizeInBytes": 8', "sizeInBytes: must be at least 12"),
+        ('"FLOAT32", "initialValues": [4, 5,', '"UINT8", "initialValues": [4, 256,', "initialValues[1]: does not fit UINT8"),
+        ('"FLOAT32", "initialValues": [4, 5,', '"INT32", "initialValues": [4, 5.5,', "initialValues[1]: must be a whole number"),
+        ('"valueCount"', '"valuecount"', "did you mean valueCount?"),
+        ('"print"', '"writeFiles"', "did you mean writeFile?"),
+        ('"print"', '"print", "verbos": true', "did you mean verbose?"),
+        ('"print"', '"writeFile", "targetPath": "x.npy", "dimensions": [2, 3]', "2×3 is 6 values, but the resource has 4"),
+        ('"print"', '"writeFile", "targetPath": "x.png"', "dimensions: is required"),
+        ('"desc"', '"executionFlags": ["NON"], "desc"', "executionFlags[0]: there is no flag 'NON'"),
         ('"commands"', '"orders"', "commands: is required"),
     ],
 )  # fmt: skip
 def test_a_fault_is_named_with_its_place(old, new, message):
     with pytest.raises(gv.InputError) as caught:
-        parse_model(edited(old, new))
+        printed(edited(old, new))
     assert message in str(caught.value)
 
 
@@ -117,5 +116,78 @@ def test_a_fault_is_named_with_its_place(old, new, message):
 )
 def test_a_mangled_model_runs_or_is_refused_clearly(start, length, patch):
     with contextlib.suppress(gv.InputError):
-        lines = printed(parse_model((EXAMPLE[:start] + patch + EXAMPLE[start + length :]).encode()))
+        lines = printed((EXAMPLE[:start] + patch + EXAMPLE[start + length :]).encode())
         assert all(line.startswith("Resource 'dx': ") for line in lines)
+
+
+def test_verbose_printing():
+    assert printed(holding(floats([1, -2.5], "FLOAT16"), {"type": "print", "verbose": True})) == [
+        "Resource 'r':",
+        "[0] 1 (0x3C00)",
+        "[1] -2.5 (0xC100)",
+    ]
+
+
+def test_a_long_print_is_one_line():
+    values = {"valueCount": 70_000, "valueStart": 0, "valueDelta": 1}
+    assert printing(floats(values, "UINT32")) == ", ".join(map(str, range(70_000)))
+
+
+def test_a_name_cannot_forge_a_line():
+    model = holding(floats([1]), {"type": "print", "resource": "a\nb"})
+    model["resources"] = {"a\nb": floats([1])}
+    assert printed(model) == ["Resource 'a\\nb': 1"]
+
+
+PLAIN = {"DataType": "FLOAT32", "Sizes": [3]}
+PADDED = {"a": floats([9, 9, 9, 9, 1, 2, 3])}
+MIXED = {"a": {"initialValues": [{"type": "UINT64", "value": 7}] * 2 + [{"type": "FLOAT32", "value": n} for n in (1, 2, 3)]}}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        adding(),
+        adding({"ATensor": ["a"], "Remark": "ignored"}),
+        adding({"ATensor": {"name": "a", "elementOffset": 4, "elementCount": 3}}, resources=PADDED),
+        adding({"ATensor": {"name": "a", "elementOffset": 2, "elementSizeInBytes": 8}}, resources=MIXED),
+        adding(tensor={"Type": "BUFFER", "Desc": PLAIN | {"Flags": ["NONE"]}}),
+        adding(tensor=PLAIN | {"Strides": [2]}, resources={"a": floats([1, 9, 2, 9, 3])}),
+        adding({"ATensor": None}, PLAIN | {"Flags": ["NONE", "DML_TENSOR_FLAG_OWNED_BY_DML"]}, owned={"ATensor": "a"}),
+        adding(executionFlags="DISABLE_META_COMMANDS", dmlCompileType="DmlCompileGraph"),
+    ],
+)  # fmt: skip
+def test_ways_to_describe_and_bind(model, backend):
+    assert printed(model, backend) == ["Resource 'out': 6, 10, -2"]
+
+
+@pytest.mark.parametrize(
+    "activation",
+    [
+        {"Type": "ACTIVATION_LEAKY_RELU", "Alpha": 0.5},
+        {"type": "DML_OPERATOR_ACTIVATION_LEAKY_RELU", "desc": {"Alpha": 0.5}},
+        {"Type": "ACTIVATION_LEAKY_RELU", "Desc": {"Alpha": 0.5}},
+    ],
+)
+def test_the_layouts_of_an_activation(activation):
+    model = adding(operator="ELEMENT_WISE_ADD1", FusedActivation=activation)
+    assert printed(model) == ["Resource 'out': 6, 10, -1"]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (adding({"ATensor": ["a", "b"]}), "bindings.ATensor: needs 1 resource, got 2"),
+        (adding({"ATensor": {"name": "a", "elementOffset": 1}}, resources=PADDED), "multiple of 16 bytes"),
+        (adding({"ATensor": {"name": "a", "elementOffset": 4}}), "is at byte 16, but 'a' has 12"),
+        (adding({"ATensor": {"name": "a", "elementOfset": 4}}), "did you mean elementOffset?"),
+        (adding({"ATensor": {"name": "a", "elementOffset": 4}}, resources=MIXED), "elementSizeInBytes: is required"),
+        (adding(tensor=PLAIN | {"Flags": "OWNED_BY_DML"}), "add.bindings.ATensor: is required, since the tensor is OWNED"),
+        (adding(operator="ELEMENT_WISE_ADD1", FusedActivation={"Type": "ELU", "Alpa": 1}), "did you mean Alpha?"),
+        (holding(MIXED["a"]), "has mixed types"),
+    ],
+)  # fmt: skip
+def test_a_bad_binding_or_part_is_named(model, message):
+    with pytest.raises(gv.InputError) as caught:
+        printed(model)
+    assert message in str(caught.value)

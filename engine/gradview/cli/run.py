@@ -1,23 +1,129 @@
-"""`gradview run`."""
+"""`gradview run`. Its short options and their long names are DxDispatch's."""
 
+import json
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gradview.cli.options import DeviceOption, device_for
-from gradview.model.executor import execute
-from gradview.model.loader import load_model
+from gradview.cli.devices import devices
+from gradview.cli.options import device_for
+from gradview.data.files import read_tensor_file
+from gradview.errors import InputError
+from gradview.model.events import Dispatched, Event
+from gradview.model.executor import Options, execute
+from gradview.model.files import DiskFiles
+from gradview.model.loader import Model, load_model
+from gradview.model.replacing import with_values
+from gradview.model.report import as_record, printable, text_pieces
+from gradview.wording import quoted, suggestion
 
 
 def run(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.json", help="A DxDispatch model.")],
-    device: DeviceOption = None,
+    model: Annotated[
+        Path | None,
+        typer.Argument(metavar="MODEL.json", help="A DxDispatch model, or a .zip of one."),
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            "--device",
+            "--adapter",
+            "-a",
+            metavar="TEXT",
+            help="Part of a device's name, gpu, cpu, or reference. Default: the best device.",
+        ),
+    ] = None,
+    show_adapters: Annotated[
+        bool, typer.Option("--show_adapters", "-s", help="List the devices and stop.")
+    ] = False,
     iterations: Annotated[
-        int, typer.Option("--iterations", "-i", min=1, help="How often to run each dispatch.")
+        int,
+        typer.Option(
+            "--iterations", "--dispatch_iterations", "-i", min=1, help="Timed runs of a dispatch."
+        ),
     ] = 1,
+    repeats: Annotated[
+        int, typer.Option("--dispatch_repeat", "-r", min=1, help="Dispatches in each iteration.")
+    ] = 1,
+    warmups: Annotated[
+        int, typer.Option("--warmup_samples", "-w", min=0, help="Iterations left out of the times.")
+    ] = 1,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="RESOURCE=FILE", help="Replace a resource's values."),
+    ] = None,
+    compare: Annotated[
+        bool,
+        typer.Option("--compare", help="Check each dispatch against the reference; 1 on mismatch."),
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Run a DxDispatch model and print what DxDispatch would."""
-    loaded = load_model(model)
-    for line in execute(loaded, device_for(device), iterations):
-        print(line, flush=True)
+    if show_adapters:
+        devices()
+        return
+    if model is None:
+        raise InputError("name a model: gradview run MODEL.json")
+    loaded = _with_inputs(load_model(model), inputs or [])
+    chosen = device_for(device)
+    warnings = list(loaded.warnings)
+    if compare and chosen.is_reference:
+        warnings.append("--compare checks the reference against itself; no OpenCL device ran")
+    for warning in warnings:
+        print(f"gradview: warning: {printable(warning)}", file=sys.stderr)
+
+    options = Options(iterations, repeats, warmups, compare)
+    events = execute(loaded, chosen, DiskFiles(model.parent), options)
+    passed = _print_json(events, chosen.name, warnings) if as_json else _print(events, chosen.name)
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _with_inputs(model: Model, assignments: list[str]) -> Model:
+    replaced = set()
+    for assignment in assignments:
+        # A resource's name may itself hold an equals sign.
+        names = [name for name in model.resources if assignment.startswith(f"{name}=")]
+        name = max(names, key=len, default=assignment.partition("=")[0])
+        if not (file := assignment[len(name) + 1 :]):
+            raise InputError(f"--input needs RESOURCE=FILE, got {quoted(assignment)}")
+        if not names:
+            hint = suggestion(name, model.resources)
+            raise InputError(f"--input: there is no resource {quoted(name)}{hint}")
+        if name in replaced:
+            raise InputError(f"--input: {quoted(name)} is given more than once")
+        replaced.add(name)
+        raw_type = model.resources[name].values.dtype
+        loaded = read_tensor_file(Path(file).expanduser(), raw_type=raw_type)
+        try:
+            model = with_values(model, name, loaded)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+    return model
+
+
+def _print(events: Iterable[Event], device_name: str) -> bool:
+    print(f"Running on '{device_name}'", flush=True)
+    passed = True
+    for event in events:
+        sys.stdout.writelines(text_pieces(event))
+        sys.stdout.flush()
+        passed &= _passed(event)
+    return passed
+
+
+def _print_json(events: Iterable[Event], device_name: str, warnings: list[str]) -> bool:
+    records, passed = [], True
+    for event in events:
+        records.append(as_record(event))
+        passed &= _passed(event)
+    result = {"device": device_name, "warnings": warnings, "commands": records}
+    print(json.dumps(result, allow_nan=False))
+    return passed
+
+
+def _passed(event: Event) -> bool:
+    return not isinstance(event, Dispatched) or event.passed

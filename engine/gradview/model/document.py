@@ -2,20 +2,25 @@
 
 import codecs
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import rapidjson
 
 from gradview.descriptors.record import field_path
+from gradview.descriptors.scalars import whole_number
 from gradview.errors import DescriptorError, InputError
+from gradview.model.limits import MAX_DEPTH
 from gradview.wording import quoted, suggestion
 
-_MAX_DEPTH = 64
 _STRINGS_COMMENTS_BRACKETS = re.compile(
     r'"(?:[^"\\]++|\\.)*+"?|//[^\n]*+|/\*.*?(?:\*/|\Z)|[\[\]{}]', re.DOTALL
 )
+# Stands for the value of a key that an object has twice. Only reading such a key is a fault.
+_REPEATED = object()
 
 
 @dataclass(frozen=True)
@@ -26,16 +31,24 @@ class Node:
     path: str = ""
 
     def fail(self, rule: str) -> NoReturn:
-        raise DescriptorError(self.path, rule)
+        raise DescriptorError(self.path, rule) from None
 
-    def members(self) -> dict[str, "Node"]:
-        if not isinstance(self.value, dict):
-            self.fail(f"must be an object, got {quoted(self.value)}")
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Gives this place to whatever is refused inside."""
+        try:
+            yield
+        except InputError as error:
+            self.fail(str(error))
+
+    def members(self, most: int | None = None) -> dict[str, "Node"]:
+        self._require_at_most(len(self._object()), most)
         return {key: self.child(key, value) for key, value in self.value.items()}
 
-    def elements(self) -> list["Node"]:
+    def elements(self, most: int | None = None) -> list["Node"]:
         if not isinstance(self.value, list):
             self.fail(f"must be a list, got {quoted(self.value)}")
+        self._require_at_most(len(self.value), most)
         return [self.child(index, value) for index, value in enumerate(self.value)]
 
     def text(self) -> str:
@@ -43,19 +56,32 @@ class Node:
             self.fail(f"must be a string, got {quoted(self.value)}")
         return self.value
 
+    def boolean(self) -> bool:
+        if not isinstance(self.value, bool):
+            self.fail(f"must be true or false, got {quoted(self.value)}")
+        return self.value
+
+    def integer(self, lowest: int, highest: int) -> int:
+        try:
+            return whole_number(self.value, lowest, highest)
+        except ValueError as error:
+            self.fail(str(error))
+
     def child(self, step: str | int, value: Any = None) -> "Node":
-        return Node(value, field_path([self.path, step]))
+        node = Node(value, field_path([self.path, step]))
+        if value is _REPEATED:
+            node.fail("is given more than once")
+        return node
 
     def get(self, key: str) -> "Node | None":
-        return self.members().get(key)
+        return self.child(key, self.value[key]) if key in self._object() else None
 
     def __getitem__(self, key: str) -> "Node":
-        members = self.members()
-        if key not in members:
-            other_case = [name for name in members if name.casefold() == key.casefold()]
+        if (member := self.get(key)) is None:
+            other_case = [name for name in self.value if name.casefold() == key.casefold()]
             hint = f"; {other_case[0]} differs in case" if other_case else ""
             self.child(key).fail(f"is required{hint}")
-        return members[key]
+        return member
 
     def one_of(self, known: Collection[str], noun: str) -> str:
         if (name := self.text()) not in known:
@@ -64,22 +90,44 @@ class Node:
 
     def refuse_misspellings(self, known: Collection[str]) -> None:
         """DxDispatch ignores unknown keys. One that resembles an absent key is surely a slip."""
-        members = self.members()
+        members = self._object()
         absent = [key for key in known if key not in members]
-        for key, member in members.items():
+        for key in members:
             if key not in known and (hint := suggestion(key, absent)):
-                member.fail(f"is not a field here{hint}")
+                self.child(key).fail(f"is not a field here{hint}")
+
+    def _object(self) -> dict[str, Any]:
+        if not isinstance(self.value, dict):
+            self.fail(f"must be an object, got {quoted(self.value)}")
+        return self.value
+
+    def _require_at_most(self, count: int, most: int | None) -> None:
+        if most is not None and count > most:
+            self.fail(f"has {count:,} entries, past the limit of {most:,}")
+
+
+class _Decoder(rapidjson.Decoder):
+    """Collects each object as pairs, since a dict would hide a repeated key."""
+
+    def start_object(self) -> list[tuple[str, Any]]:
+        return []
+
+    def end_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members = dict(pairs)
+        if len(members) < len(pairs):
+            counts = Counter(key for key, _ in pairs)
+            members |= {key: _REPEATED for key, count in counts.items() if count > 1}
+        return members
 
 
 def parse_document(data: bytes) -> Node:
     text = _root_object(_decode(data))
+    decoder = _Decoder(
+        parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS,
+        number_mode=rapidjson.NM_NONE,
+    )
     try:
-        value = rapidjson.loads(
-            text,
-            parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS,
-            number_mode=rapidjson.NM_NONE,
-            allow_nan=False,
-        )
+        value = decoder(text)
     except ValueError as error:
         raise InputError(_syntax_message(text, error)) from None
     if not isinstance(value, dict):
@@ -101,8 +149,8 @@ def _root_object(text: str) -> str:
     for token in _STRINGS_COMMENTS_BRACKETS.finditer(text):
         if token[0] in ("{", "["):
             depth += 1
-            if depth > _MAX_DEPTH:
-                raise InputError(f"is nested more than {_MAX_DEPTH} levels deep")
+            if depth > MAX_DEPTH:
+                raise InputError(f"is nested more than {MAX_DEPTH} levels deep")
         elif token[0] in ("}", "]"):
             depth -= 1
             if depth == 0:

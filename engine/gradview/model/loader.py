@@ -4,69 +4,70 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from gradview.data.limits import MAX_FILE_BYTES, require_size
 from gradview.descriptors.operator import OperatorDesc
-from gradview.errors import BindingError, InputError
-from gradview.model.dispatchables import read_dispatchable
-from gradview.model.document import Node, parse_document
-from gradview.model.resources import Resource, read_resource
-from gradview.runtime.binding import Extent, require_fit
-from gradview.wording import quoted
+from gradview.errors import InputError
+from gradview.model.bindings import Source, read_bindings
+from gradview.model.commands import Command, read_command
+from gradview.model.dispatchables import read_descriptor
+from gradview.model.document import parse_document
+from gradview.model.files import DiskFiles, Files, MemoryFiles
+from gradview.model.limits import Limits
+from gradview.model.resources import Resource, read_resources
 
 
 @dataclass(frozen=True)
-class DispatchCommand:
-    dispatchable: str
-    bindings: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class PrintCommand:
-    resource: str
+class Dispatchable:
+    desc: OperatorDesc
+    # The tensors that are OWNED_BY_DML. They are copied before the first command.
+    owned: Mapping[str, Source]
 
 
 @dataclass(frozen=True)
 class Model:
     resources: Mapping[str, Resource]
-    dispatchables: Mapping[str, OperatorDesc]
-    commands: tuple[DispatchCommand | PrintCommand, ...]
+    dispatchables: Mapping[str, Dispatchable]
+    commands: tuple[Command, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def load_model(path: Path) -> Model:
+    """A model on disk, or a .zip of one with its data."""
+    limits, is_zip = Limits(), path.suffix.lower() == ".zip"
+    most = MAX_FILE_BYTES if is_zip else limits.model_bytes
     try:
-        return parse_model(path.read_bytes())
+        require_size("the model", path.stat().st_size, most)
+        with path.open("rb") as file:
+            data = file.read() if path.is_file() else file.read(most + 1)  # a pipe states no size
+        if is_zip:
+            return load_uploaded(MemoryFiles({path.name: data}))
+        return parse_model(data, DiskFiles(path.parent), limits)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def parse_model(data: bytes) -> Model:
-    root = parse_document(data)
-    dispatchables = {
-        name: read_dispatchable(node) for name, node in root["dispatchables"].members().items()
-    }
-    resources = {name: read_resource(node) for name, node in root["resources"].members().items()}
-    commands = (_command(node, resources, dispatchables) for node in root["commands"].elements())
-    return Model(resources, dispatchables, tuple(commands))
-
-
-def _command(
-    node: Node, resources: Mapping[str, Resource], dispatchables: Mapping[str, OperatorDesc]
-) -> DispatchCommand | PrintCommand:
-    kind = node["type"].text()
-    if kind.lower() == "print":
-        return PrintCommand(node["resource"].one_of(resources, "resource"))
-    if kind.lower() != "dispatch":
-        node["type"].fail(f"must be dispatch or print, got {quoted(kind)}")
-
-    name = node["dispatchable"].one_of(dispatchables, "dispatchable")
-    desc, bound = dispatchables[name], node["bindings"]
-    bound.refuse_misspellings(desc.tensors)
-    bindings = {field: bound[field].one_of(resources, "resource") for field in desc.tensors}
+def load_uploaded(files: MemoryFiles) -> Model:
     try:
-        require_fit(
-            desc, {f: Extent(r, 0, resources[r].size_in_bytes) for f, r in bindings.items()}
-        )
-    except BindingError as error:
-        bound[error.field].fail(error.rule)
-    return DispatchCommand(name, bindings)
+        return parse_model(files.model_text(), files, files.limits)
+    except InputError as error:
+        raise InputError(f"{files.model_name}: {error}") from None
+
+
+def parse_model(data: bytes, files: Files, limits: Limits) -> Model:
+    require_size("the model", len(data), limits.model_bytes)
+    root = parse_document(data)
+    root.refuse_misspellings(("resources", "dispatchables", "commands"))
+    warnings: list[str] = []
+    # These come first, so that a model of another kind is refused for being that.
+    nodes = root["dispatchables"].members(limits.entries)
+    descriptors = {name: read_descriptor(node, limits) for name, node in nodes.items()}
+    command_nodes = root["commands"].elements(limits.entries)
+    resources = read_resources(root["resources"], files, limits, warnings)
+    dispatchables = {
+        name: Dispatchable(desc, read_bindings(nodes[name], desc, resources, warnings, owned=True))
+        for name, desc in descriptors.items()
+    }
+    commands = tuple(read_command(node, resources, descriptors, warnings) for node in command_nodes)
+    return Model(resources, dispatchables, commands, tuple(warnings))
