@@ -59,7 +59,8 @@ class GemmDesc(OperatorDesc):
 
     @classmethod
     def _product(cls, m: int, k: int, n: int, batch: tuple[int, ...] = (), **changes: Any) -> Self:
-        fields = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 1} | changes
+        fields: dict[str, Any] = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 1}
+        fields |= changes
         return cls.from_sizes(
             ATensor=_transformed((*batch, m, k), fields["TransA"]),
             BTensor=_transformed((*batch, k, n), fields["TransB"]),

@@ -43,10 +43,11 @@ def _forward(desc: Any, x: Array, w: Array) -> Array:
     plane = desc.OutputTensor.Sizes[2:]
     positions = tuple(size - extra for size, extra in zip(plane, desc.OutputPadding, strict=True))
     y = np.zeros((len(x), len(w), *plane))
+    summed = y[tuple(map(slice, y.shape[:2] + positions))]
     for matrices, steps, cells in _taps(desc, w, positions, x.shape[2:]):
         shifted = np.zeros(x.shape[:2] + positions)
         shifted[steps] = x[cells]
-        y[..., *map(slice, positions)] += _mix_channels(matrices, shifted)
+        summed += _mix_channels(matrices, shifted)
     return y
 
 
