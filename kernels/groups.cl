@@ -1,0 +1,15 @@
+// A reduction sorts a tensor's cells into groups. The kept axes number a cell's group, and the
+// reduced axes number the members of a group, both in row-major order.
+
+typedef struct {
+    global const Layout *layouts; // two per tensor: its kept axes, then its reduced axes
+    uint group;
+    uint member;
+    uint members; // in every group
+} Cell;
+
+ulong offset_in(uint tensor, Cell cell)
+{
+    return offset_of(&cell.layouts[2 * tensor], cell.group)
+         + offset_of(&cell.layouts[2 * tensor + 1], cell.member);
+}

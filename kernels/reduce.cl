@@ -1,0 +1,32 @@
+// One level of any reduction. The text above describes the reduction itself:
+//   State     what is known about some members of a group
+//   map       the State of one member
+//   combine   the State of two neighbouring runs of members, the earlier one first
+//   finish    stores the result of a whole group
+// OPERANDS and OPERAND_NAMES list its tensors, and `mode` picks among its variants.
+//
+// A work item starts from the first of RUN states and combines the others into it. Levels follow
+// each other until one state per group is left, so the order is fixed and rounding errors grow
+// only with the logarithm of a group's size. The first level has no `below`, the last no `above`.
+kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint groups, uint members,
+                   uint states, global const State *below, global State *above)
+{
+    const ulong first = work_item() / groups * RUN;
+    const ulong end = min(first + RUN, (ulong)states);
+    if (first >= end)
+        return;
+
+    Cell cell = {layouts, (uint)(work_item() % groups), 0, members};
+    State total;
+    for (ulong i = first; i < end; i++) {
+        cell.member = (uint)i;
+        const State next = below ? below[i * groups + cell.group] : map(OPERAND_NAMES, mode, cell);
+        total = i == first ? next : combine(mode, total, next);
+    }
+
+    cell.member = 0;
+    if (above)
+        above[work_item()] = total;
+    else
+        finish(OPERAND_NAMES, mode, cell, total);
+}
