@@ -1,0 +1,50 @@
+"""Running products by repeated doubling, and sequences by repeated addition."""
+
+from typing import Any
+
+import numpy as np
+
+from gradview.descriptors.tensor import Array
+from gradview.reference import UNIT_ROUNDOFF, Expected, reference_for
+
+
+def _running_products(x: Array) -> Array:
+    """Along the first axis. Exponents are kept apart, since even float64 would soon overflow."""
+    fractions, powers = np.frexp(x)
+    exponents, reach = powers.astype(np.int64), 1
+    while reach < len(x):
+        fractions[reach:], carry = np.frexp(fractions[reach:] * fractions[:-reach])
+        exponents[reach:] = exponents[reach:] + exponents[:-reach] + carry
+        reach *= 2
+    products: Array = np.ldexp(fractions, np.clip(exponents, -2000, 2000).astype(np.int32))
+    return products
+
+
+@reference_for("CUMULATIVE_PRODUCT")
+def cumulative_product(desc: Any, x: Array) -> Expected:
+    step = -1 if desc.AxisDirection == "DECREASING" else 1
+    factors = np.swapaxes(x, 0, desc.Axis)[::step]
+    if desc.HasExclusiveProduct:
+        factors = np.concatenate([np.ones_like(factors[:1]), factors[:-1]])
+
+    def in_place(lines: Array) -> Array:
+        return np.swapaxes(lines[::step], 0, desc.Axis)
+
+    if x.dtype.kind != "f":
+        return Expected(in_place(np.cumprod(factors, 0, x.dtype)))
+    y = in_place(_running_products(factors))
+    # Each multiplication rounds once, and with equal factors the errors need not cancel.
+    earlier = in_place(np.indices(factors.shape, sparse=True)[0])
+    return Expected(y, np.abs(y), roundings=1, slack=np.abs(y) * np.expm1(earlier * UNIT_ROUNDOFF))
+
+
+@reference_for("FILL_VALUE_SEQUENCE")
+def fill_value_sequence(desc: Any) -> Expected:
+    tensor = desc.OutputTensor
+    is_float = tensor.dtype.kind == "f"
+    steps = np.full(tensor.element_count, desc.ValueDelta, float if is_float else tensor.dtype)
+    steps[0] = desc.ValueStart
+    y = np.cumsum(steps, dtype=steps.dtype).reshape(tensor.Sizes)
+    if not is_float:
+        return Expected(y)
+    return Expected(y, np.cumsum(np.abs(steps)).reshape(tensor.Sizes), terms=2, roundings=2)

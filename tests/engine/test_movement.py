@@ -1,0 +1,149 @@
+"""Data movement: answers worked by hand, and refusals."""
+
+import numpy as np
+import pytest
+
+import gradview as gv
+from support.operators import assert_agrees, run_poisoned
+
+
+def output_of(desc, device, *arrays):
+    (values,) = run_poisoned(desc, dict(zip(desc.inputs, arrays, strict=True)), device).values()
+    return values.ravel().tolist()
+
+
+def test_slice_sizes_count_the_output(backend):
+    desc = gv.SliceDesc._of((8,), [1], [3], [3])
+    assert output_of(desc, backend, np.arange(8)) == [1, 4, 7]
+
+
+def test_a_backward_window_starts_at_its_end_and_may_stop_early(backend):
+    desc = gv.Slice1Desc._of((8,), (2,), [1], [6], [-2])
+    assert output_of(desc, backend, np.arange(8)) == [6, 4]
+    assert output_of(gv.SliceGradDesc._of(desc), backend, [5, 7]) == [0, 0, 0, 0, 7, 0, 5, 0]
+
+
+def test_the_largest_strides_take_one_cell(backend):
+    desc = gv.Slice1Desc._of((2, 3), (1, 1), [0, 1], [2, 2], [-(2**31), 2**31 - 1])
+    assert output_of(desc, backend, np.arange(6)) == [4]
+
+
+@pytest.mark.parametrize(
+    ("data_type", "bits"), [("FLOAT32", [0x7F800001, 0x80000000, 1]), ("FLOAT16", [0x7C01, 1, 0])]
+)
+def test_moved_cells_keep_their_bits(data_type, bits, device):
+    desc = gv.Slice1Desc._of((3,), (3,), [0], [3], [-1]).with_data_type(data_type)
+    unsigned = f"u{desc.InputTensor.dtype.itemsize}"
+    x = np.array(bits, unsigned).view(desc.InputTensor.dtype)
+    y = gv.run(desc, {"InputTensor": x}, device=device)["OutputTensor"]
+    assert y.view(unsigned).tolist() == bits[::-1]
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [
+        ("CONSTANT", "99999 123 9999"),
+        ("EDGE", "11111 123 3333"),
+        ("REFLECTION", "21232 123 2123"),
+        ("SYMMETRIC", "23321 123 3211"),
+        ("WRAP", "23123 123 1231"),
+    ],
+)
+def test_padding_wider_than_the_tensor(mode, expected, backend):
+    desc = gv.PaddingDesc._of((3,), [5], [4], mode, 9)
+    assert output_of(desc, backend, [1, 2, 3]) == list(map(int, expected.replace(" ", "")))
+
+
+@pytest.mark.parametrize(
+    ("data_type", "value", "stored"),
+    [
+        ("INT8", -2.9, -2),
+        ("UINT8", 300, 255),
+        ("INT32", np.nan, 0),
+        ("UINT64", 1e30, 2**64 - 1),
+        ("FLOAT16", 1e6, np.inf),
+    ],
+)
+def test_the_padding_value_takes_the_tensors_type(data_type, value, stored, backend):
+    desc = gv.PaddingDesc._of((1,), [1], [0], "CONSTANT", value).with_data_type(data_type)
+    assert output_of(desc, backend, [7]) == [stored, 7]
+
+
+def test_depth_to_space_is_not_pixel_shuffle(backend):
+    desc = gv.DepthToSpaceDesc._of(1, 2, 1, 1, block=2)
+    assert output_of(desc, backend, np.arange(8)) == [0, 2, 4, 6, 1, 3, 5, 7]
+
+
+def test_an_exclusive_product_from_the_end(backend):
+    desc = gv.CumulativeProductDesc._of((4,), 0, backwards=True, exclusive=True)
+    assert output_of(desc, backend, [np.nan, 0, 3, 5]) == [0, 15, 5, 1]
+
+
+def test_a_product_comes_back_into_range(backend):
+    desc = gv.CumulativeProductDesc._of((200,), 0, backwards=False, exclusive=False)
+    y = output_of(desc, backend, [2.0**100] * 100 + [2.0**-100] * 100)
+    assert y == [2.0**100] + [np.inf] * 197 + [2.0**100, 1]
+
+
+@pytest.mark.parametrize(("data_type", "factor"), [("FLOAT32", 1.0003), ("INT64", -3)])
+def test_a_long_product_of_a_constant(data_type, factor, device):
+    desc = gv.CumulativeProductDesc._of((9001,), 0, True, False).with_data_type(data_type)
+    assert_agrees(desc, {"InputTensor": np.full(9001, factor)}, device)
+
+
+def test_a_product_in_place(backend):
+    desc = gv.CumulativeProductDesc._of((150,), 0, backwards=False, exclusive=True)
+    buffer = backend.upload(np.full(150, -1), desc.InputTensor)
+    backend.compile(desc).bind(InputTensor=buffer, OutputTensor=buffer).dispatch()
+    assert buffer.read(desc.OutputTensor).tolist() == [1, -1] * 75
+
+
+@pytest.mark.parametrize(
+    ("data_type", "start", "delta", "expected"),
+    [
+        ("INT8", 126, 1, [126, 127, -128]),
+        ("INT64", 2**62 + 1, -1, [2**62 + 1, 2**62, 2**62 - 1]),
+        ("FLOAT32", 1, np.inf, [1, np.inf, np.inf]),
+        ("FLOAT32", -(2.0**127), 2.0**127, [-(2.0**127), 0, 2.0**127]),
+        ("FLOAT16", 2048, 1, [2048, 2048, 2050]),
+    ],
+)
+def test_sequences(data_type, start, delta, expected, backend):
+    desc = gv.FillValueSequenceDesc._of((3,), 0, 0).with_data_type(data_type)
+    assert output_of(desc.replace(ValueStart=start, ValueDelta=delta), backend) == expected
+
+
+def packed(*sizes):
+    return gv.TensorDesc.packed(sizes)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "field", "expected"),
+    [
+        ("SLICE", {"Offsets": (5, 0)}, "Offsets", (4, 0)),
+        ("SLICE", {"Strides": (1, 2)}, "Sizes", (3, 3)),
+        ("SLICE", {"Strides": (1, 0)}, "Strides[1]", None),
+        ("SLICE", {"Sizes": (2, 2)}, "OutputTensor.Sizes", (2, 2)),
+        ("SLICE1", {"InputWindowStrides": (0, 1)}, "InputWindowStrides", None),
+        ("SLICE1", {"InputWindowSizes": (5, 4)}, "InputWindowSizes", (4, 4)),
+        ("SLICE1", {"InputWindowStrides": (-2, 1)}, "OutputTensor.Sizes", (2, 4)),
+        ("SLICE_GRAD", {"InputWindowSizes": (2, 4)}, "InputGradientTensor.Sizes", (2, 4)),
+        ("JOIN", {"Axis": 2}, "Axis", 1),
+        ("JOIN", {"Axis": 0}, "InputTensors[1].Sizes", (4, 3)),
+        ("JOIN", {"InputTensors": []}, "InputTensors", None),
+        ("JOIN", {"OutputTensor": packed(4, 8)}, "OutputTensor.Sizes", (4, 7)),
+        ("SPLIT", {"InputTensor": packed(4, 9)}, "OutputTensors[1].Sizes", (4, 6)),
+        ("SPLIT", {"InputTensor": packed(4, 2)}, "OutputTensors[0].Sizes", (4, 1)),
+        ("SPLIT", {"InputTensor": packed(4, 1)}, "OutputTensors", None),
+        ("PADDING", {"StartPadding": (-1, 0)}, "StartPadding[0]", None),
+        ("PADDING", {"EndPadding": (0, 0)}, "OutputTensor.Sizes", (4, 6)),
+        ("DEPTH_TO_SPACE", {"BlockSize": 3}, "BlockSize", None),
+        ("DEPTH_TO_SPACE", {"BlockSize": 1}, "OutputTensor.Sizes", (1, 4, 3, 3)),
+        ("CUMULATIVE_PRODUCT", {"Axis": 2}, "Axis", 1),
+        ("FILL_VALUE_SEQUENCE", {"ValueDataType": "FLOAT16"}, "ValueDataType", "FLOAT32"),
+    ],
+)
+def test_refusals(name, changes, field, expected):
+    with pytest.raises(gv.DescriptorError) as refusal:
+        gv.operator_types()[name].samples()[0].desc.replace(**changes)
+    assert (refusal.value.field, refusal.value.expected) == (field, expected)
