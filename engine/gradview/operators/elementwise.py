@@ -5,12 +5,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from gradview.descriptors import parts
-from gradview.descriptors.enums import (
-    FLOAT_TYPES,
-    INTEGER_TYPES,
-    WIDE_INTEGER_TYPES,
-    TensorDataType,
-)
+from gradview.descriptors.enums import FLOAT_TYPES, INTEGER_TYPES, TensorDataType
 from gradview.descriptors.operator import GradientDesc, Input, Output, Sample
 from gradview.descriptors.scalars import Float
 from gradview.descriptors.tensor import Array, TensorDesc
@@ -42,15 +37,11 @@ _ALL_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _SCALED = {"ScaleBias": {"Scale": 0.5, "Bias": 1}}
 _WRAPS = "DirectML leaves integer overflow open. Here it wraps round."
 _NAN_WINS = "DirectML leaves NaN open. Here NaN in either input gives NaN, as in ONNX."
-
-
-def _require_floats(desc: Pointwise, field: str) -> None:
-    if getattr(desc, field) and desc.data_type not in FLOAT_TYPES:
-        raise DescriptorError(field, f"needs FLOAT32 or FLOAT16 tensors, got {desc.data_type}")
+_SCALES_FLOATS = "DirectML leaves ScaleBias on integers open. Here it is refused."
 
 
 class _Binary(Pointwise):
-    data_types: ClassVar[tuple[TensorDataType, ...]] = (*FLOAT_TYPES, *WIDE_INTEGER_TYPES)
+    data_types: ClassVar[tuple[TensorDataType, ...]] = _ALL_TYPES
     differences: ClassVar[tuple[str, ...]] = (_WRAPS,)
     expression: ClassVar[str]
 
@@ -83,7 +74,9 @@ class ElementWiseAdd1Desc(_Binary):
 
     operator_type = "ELEMENT_WISE_ADD1"
     formula = "Y = FusedActivation(A + B)"
-    expression = "FUSED(WRAPPING(a, +, b), p)"
+    expression = "FUSED(a + b, p)"
+    data_types = FLOAT_TYPES
+    differences = ()
     settings = (
         {"FusedActivation": {"Type": "RELU"}},
         {"FusedActivation": None},
@@ -94,7 +87,6 @@ class ElementWiseAdd1Desc(_Binary):
 
     def _check(self) -> None:
         super()._check()
-        _require_floats(self, "FusedActivation")
         parts.refuse_fused_clip(self.FusedActivation, "FusedActivation")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
@@ -126,7 +118,6 @@ class ElementWiseDivideDesc(_Binary):
     operator_type = "ELEMENT_WISE_DIVIDE"
     formula = "Y = A / B"
     expression = "divide(a, b)"
-    data_types = _ALL_TYPES
     differences = (
         _WRAPS,
         "DirectML and ONNX leave integer division by zero open. Here it gives 0.",
@@ -139,7 +130,6 @@ class ElementWiseMaxDesc(_Binary):
     operator_type = "ELEMENT_WISE_MAX"
     formula = "Y = max(A, B)"
     expression = "larger(a, b)"
-    data_types = _ALL_TYPES
     differences = (_NAN_WINS,)
 
 
@@ -149,7 +139,6 @@ class ElementWiseMinDesc(_Binary):
     operator_type = "ELEMENT_WISE_MIN"
     formula = "Y = min(A, B)"
     expression = "smaller(a, b)"
-    data_types = _ALL_TYPES
     differences = (_NAN_WINS,)
 
 
@@ -168,7 +157,9 @@ class _Unary(Pointwise):
 
     def _check(self) -> None:
         super()._check()
-        _require_floats(self, "ScaleBias")
+        if self.ScaleBias and self.data_type not in FLOAT_TYPES:
+            rule = f"needs FLOAT32 or FLOAT16 tensors, got {self.data_type}"
+            raise DescriptorError("ScaleBias", rule)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         scaling = [self.ScaleBias.Scale, self.ScaleBias.Bias] if self.ScaleBias else [1, 0]
@@ -185,6 +176,7 @@ class ElementWiseIdentityDesc(_Unary):
     formula = "Y = X × Scale + Bias"
     expression = "({x})"
     data_types = _ALL_TYPES
+    differences = ("DirectML also takes FLOAT64.", _SCALES_FLOATS)
 
 
 class ElementWiseExpDesc(_Unary):
@@ -217,7 +209,12 @@ class _Clip(_Unary):
     formula: ClassVar[str] = "Y = min(max(X × Scale + Bias, Min), Max)"
     expression: ClassVar[str] = "clip({x}, p[2], p[3])"
     data_types: ClassVar[tuple[TensorDataType, ...]] = _ALL_TYPES
-    differences: ClassVar[tuple[str, ...]] = ("DirectML leaves NaN open. Here it stays NaN.",)
+    differences: ClassVar[tuple[str, ...]] = (
+        "DirectML leaves NaN open. Here it stays NaN.",
+        "If Min is above Max, Max wins here, as in ONNX. Revisions of DirectML's pages differ: "
+        "some give max(Min, min(X, Max)), where Min wins.",
+        _SCALES_FLOATS,
+    )
 
     def _parameters(self) -> list[float]:
         return _bounds(self)
@@ -261,6 +258,11 @@ class ElementWiseClipGradDesc(Pointwise, GradientDesc):
     operator_type = "ELEMENT_WISE_CLIP_GRAD"
     formula = "dX = X ≤ Min or X ≥ Max ? 0 : dY"
     data_types = _ALL_TYPES
+    differences = (
+        "DirectML names only InputTensor as a buffer that the output may share. Here either input "
+        "may be.",
+        "DirectML does not mention NaN. Here it passes the gradient, as the formula implies.",
+    )
     settings = ElementWiseClipDesc.settings[:2]
 
     InputTensor: Input
