@@ -191,3 +191,8 @@ def test_a_bad_binding_or_part_is_named(model, message):
     with pytest.raises(gv.InputError) as caught:
         printed(model)
     assert message in str(caught.value)
+
+
+def test_the_backward_example(backend):
+    model = (ROOT / "docs/examples/relu_backward.json").read_bytes()
+    assert printed(model, backend) == ["Resource 'y': 0, 0, 1.5, 3", "Resource 'dx': 0, 0, 30, 40"]

@@ -13,11 +13,13 @@ import rapidjson
 from gradview.descriptors.record import field_path
 from gradview.descriptors.scalars import whole_number
 from gradview.errors import DescriptorError, InputError
-from gradview.model.limits import MAX_DEPTH
+from gradview.model.limits import MAX_CONTAINERS, MAX_DEPTH
 from gradview.wording import quoted, suggestion
 
-_STRINGS_COMMENTS_BRACKETS = re.compile(
-    r'"(?:[^"\\]++|\\.)*+"?|//[^\n]*+|/\*.*?(?:\*/|\Z)|[\[\]{}]', re.DOTALL
+# Everything up to and including the next bracket that is in no string or comment.
+_NEXT_BRACKET = re.compile(
+    r'(?:[^"/\[\]{}]++|"(?:[^"\\]++|\\.?)*+"?|//[^\n]*+|/\*.*?(?:\*/|\Z)|/)*+([\[\]{}]|\Z)',
+    re.DOTALL,
 )
 # Stands for the value of a key that an object has twice. Only reading such a key is a fault.
 _REPEATED = object()
@@ -145,13 +147,16 @@ def _decode(data: bytes) -> str:
 
 def _root_object(text: str) -> str:
     """The text up to the end of the root object; DxDispatch ignores what follows."""
-    depth = 0
-    for token in _STRINGS_COMMENTS_BRACKETS.finditer(text):
-        if token[0] in ("{", "["):
+    depth = containers = 0
+    for token in _NEXT_BRACKET.finditer(text):
+        if token[1] in ("{", "["):
             depth += 1
+            containers += 1
             if depth > MAX_DEPTH:
                 raise InputError(f"is nested more than {MAX_DEPTH} levels deep")
-        elif token[0] in ("}", "]"):
+            if containers > MAX_CONTAINERS:
+                raise InputError(f"has more than {MAX_CONTAINERS:,} objects and lists")
+        elif token[1]:
             depth -= 1
             if depth == 0:
                 return text[: token.end()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gradview.descriptors.scalars import MAX_UINT
 
 MAX_DEPTH = 64
+MAX_CONTAINERS = 2**18
 
 
 @dataclass(frozen=True)

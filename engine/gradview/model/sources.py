@@ -47,6 +47,11 @@ def read_source(
     if data_type is None and suffix not in (*_ARRAYS, *_PICTURES):
         node.fail(f"{quoted(path)} states no type, so initialValuesDataType is required")
     is_raw = suffix not in (*_ARRAYS, *_PICTURES, *_TABLES)
+    if suffix in (".txt", ".json"):
+        warnings.append(
+            f"{node.path}: {quoted(path)} is read as raw bytes, as in DxDispatch; "
+            "end the name in .csv to have it read as text"
+        )
     with node.blamed():
         loaded = read_tensor(
             files.read(path),
