@@ -23,17 +23,17 @@ enum { X, DY, MEAN, VARIANCE, DSCALE, DBIAS };
 
 typedef float2 State; // the sums for the scale and for the bias
 
-State map(OPERANDS, uint mode, Cell cell)
+void map(OPERANDS, uint mode, Cell cell, State *state)
 {
     const float deviation = LOAD(x, offset_in(X, cell)) - LOAD(mean, offset_in(MEAN, cell));
     const float normal = deviation / sqrt(LOAD(variance, offset_in(VARIANCE, cell)) + epsilon);
     const float gradient = LOAD(dy, offset_in(DY, cell));
-    return (State)(gradient * normal, gradient);
+    *state = (State)(gradient * normal, gradient);
 }
 
-State combine(uint mode, State a, State b)
+void combine(uint mode, State a, State b, State *state)
 {
-    return a + b;
+    *state = a + b;
 }
 
 void finish(OPERANDS, uint mode, Cell cell, State sums)

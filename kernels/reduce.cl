@@ -3,7 +3,8 @@
 //   map       the State of one member
 //   combine   the State of two neighbouring runs of members, the earlier one first
 //   finish    stores the result of a whole group
-// OPERANDS and OPERAND_NAMES list its tensors, and `mode` picks among its variants.
+// OPERANDS and OPERAND_NAMES list its tensors, and `mode` picks among its variants. States come
+// back through a pointer, since Oclgrind cannot run a function that returns a struct.
 //
 // A work item starts from the first of RUN states and combines the others into it. Levels follow
 // each other until one state per group is left, so the order is fixed and rounding errors grow
@@ -20,8 +21,15 @@ kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint group
     State total;
     for (ulong i = first; i < end; i++) {
         cell.member = (uint)i;
-        const State next = below ? below[i * groups + cell.group] : map(OPERAND_NAMES, mode, cell);
-        total = i == first ? next : combine(mode, total, next);
+        State next;
+        if (below)
+            next = below[i * groups + cell.group];
+        else
+            map(OPERAND_NAMES, mode, cell, &next);
+        if (i == first)
+            total = next;
+        else
+            combine(mode, total, next, &total);
     }
 
     cell.member = 0;

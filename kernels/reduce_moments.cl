@@ -8,16 +8,16 @@ enum { CENTRE, SPREAD };
 
 typedef float2 State; // a sum, and a sum of squares
 
-State map(OPERANDS, uint mode, Cell cell)
+void map(OPERANDS, uint mode, Cell cell, State *state)
 {
     const float centre = mode == CENTRE ? 0.0f : moments[cell.group].centre;
     const float distance = LOAD(x, offset_in(X, cell)) - centre;
-    return (State)(distance, distance * distance);
+    *state = (State)(distance, distance * distance);
 }
 
-State combine(uint mode, State a, State b)
+void combine(uint mode, State a, State b, State *state)
 {
-    return a + b;
+    *state = a + b;
 }
 
 void finish(OPERANDS, uint mode, Cell cell, State sums)

@@ -204,6 +204,8 @@ class MeanVarianceNormalization1Desc(OperatorDesc):
     )
     differences = (
         "DirectML does not name the variance's divisor. Here it is N, not N − 1, as in ONNX.",
+        "DirectML leaves the precision of sums open. Here it is float32 for both float types, so "
+        "the variance overflows once its squares pass 3.4e38.",
     )
 
     InputTensor: Input

@@ -9,7 +9,7 @@ from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.parts import Activation
 from gradview.descriptors.tensor import TensorDesc
 from gradview.planning.fusion import fused_macro, fused_parameters
-from gradview.planning.launch import Kernel, Launch, Scratch, assemble
+from gradview.planning.launch import Argument, Kernel, Launch, Scratch, assemble
 from gradview.planning.reduction import Reduction, plan_cells
 
 _MOMENTS = Reduction(("moments.cl", "reduce_moments.cl"), state_bytes=8)
@@ -22,7 +22,7 @@ def plan_batch_normalization(
     desc: OperatorDesc, epsilon: float, fused: Activation | None
 ) -> list[Launch]:
     kernel = _kernel("batch_normalization", desc, fused)
-    arguments = (*desc.tensors, np.float32(epsilon), fused_parameters(fused))
+    arguments: list[Argument] = [*desc.tensors, np.float32(epsilon), fused_parameters(fused)]
     return [plan_cells(kernel, list(desc.tensors.values()), arguments)]
 
 

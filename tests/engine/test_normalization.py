@@ -1,0 +1,145 @@
+"""The normalisations: answers worked by hand, large means, parameter gradients and refusals."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import gradview as gv
+from gradview import reference
+from support.operators import assert_agrees, random_inputs
+
+Batch, Grad = gv.BatchNormalizationDesc, gv.BatchNormalizationGradDesc
+MeanVariance = gv.MeanVarianceNormalization1Desc
+
+# With an Epsilon of 3, the roots are 2 and 4.
+COLUMNS = {
+    "InputTensor": [[5, 2], [-3, 18]],
+    "MeanTensor": [[1, 10]],
+    "VarianceTensor": [[1, 13]],
+    "ScaleTensor": [[3, -1]],
+}
+ROW = np.array([2, 4, 4, 4, 5, 5, 7, 9])  # mean 5, variance 4 when divided by N
+
+
+def output(desc, device, **inputs):
+    return gv.run(desc, inputs, device=device)["OutputTensor"]
+
+
+@pytest.mark.parametrize("spatial", [False, True])
+@pytest.mark.parametrize(
+    ("fused", "answer"), [(None, [[7, 7], [-5, 3]]), ({"Type": "RELU"}, [[7, 7], [0, 3]])]
+)
+def test_batch_normalization_by_hand(spatial, fused, answer, backend):
+    desc = Batch.of_sizes((2, 2), (1, 2), Epsilon=3, Spatial=spatial, FusedActivation=fused)
+    assert_allclose(output(desc, backend, **COLUMNS, BiasTensor=[[1, 5]]), answer, 1e-6)
+
+
+def test_the_gradient_takes_mean_and_variance_as_constants(backend):
+    inputs = COLUMNS | {"InputGradientTensor": [[2, 4], [6, 20]]}
+    dx, dscale, dbias = gv.run(Grad.of_sizes((2, 2), (1, 2), 3), inputs, device=backend).values()
+    assert_allclose(dx, [[3, -1], [9, -5]], 1e-6)
+    assert_allclose(dscale, [[-8, 32]], 1e-6)
+    assert_allclose(dbias, [[8, 24]], 1e-6)
+
+
+@pytest.mark.parametrize("parameter", ["Scale", "Bias"])
+def test_parameter_gradients_match_finite_differences(parameter, backend):
+    name = f"{parameter}Tensor"
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        desc = Grad.draw(rng)
+        forward, inputs = desc.forward(), random_inputs(desc, rng)
+        known = random_inputs(forward, rng) | inputs
+        direction = rng.uniform(-1, 1, known[name].shape)
+        above, below = (
+            reference.evaluate(forward, known | {name: known[name] + step * direction})
+            for step in (1e-4, -1e-4)
+        )
+        change = above["OutputTensor"].values - below["OutputTensor"].values
+        slopes = change / 2e-4 * inputs["InputGradientTensor"]
+        gradient = gv.run(desc, inputs, device=backend)[f"Output{parameter}GradientTensor"]
+        assert np.sum(gradient * direction) == pytest.approx(
+            slopes.sum(), abs=1e-6 * np.abs(slopes).sum()
+        )
+
+
+@pytest.mark.parametrize(
+    ("fields", "divisor"),
+    [({"Epsilon": 0}, 2), ({"Epsilon": 12}, 4), ({"NormalizeVariance": False}, 1)],
+)
+def test_mean_variance_normalization_by_hand(fields, divisor, backend):
+    y = output(MeanVariance.of_sizes((8,), [0], **fields), backend, InputTensor=ROW)
+    assert_allclose(y, (ROW - 5) / divisor, atol=1e-6)
+
+
+def test_the_activation_comes_after_scale_and_bias(backend):
+    fields = {"ScaleTensor": (1,), "BiasTensor": (8,), "FusedActivation": {"Type": "RELU"}}
+    desc = MeanVariance.of_sizes((8,), [0], Epsilon=0, **fields)
+    y = output(desc, backend, InputTensor=ROW, ScaleTensor=[-2], BiasTensor=np.arange(8) - 3)
+    assert_allclose(y, [0, 0, 0, 1, 1, 2, 1, 0], atol=1e-6)
+
+
+def test_the_variance_survives_a_mean_that_float32_cannot_hold(backend):
+    x = 10_000_000 + np.tile([0, 1], 1500)
+    y = output(MeanVariance.of_sizes(x.shape, [0], Epsilon=0), backend, InputTensor=x)
+    assert_allclose(y, np.tile([-1, 1], 1500), 1e-5)
+
+
+def test_a_constant_becomes_zero(backend):
+    x = np.full(1100, 1234.567)
+    assert_allclose(
+        output(MeanVariance.of_sizes(x.shape, [0]), backend, InputTensor=x), 0, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "desc",
+    [MeanVariance.of_sizes((2, 3, 25, 27), [0, 2, 3]), Grad.of_sizes((2, 3, 25, 27), (1, 3, 1, 1))],
+    ids=["MeanVariance", "Grad"],
+)
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_large_groups(desc, outlier, device):
+    inputs = random_inputs(desc, np.random.default_rng(0))
+    inputs["InputTensor"] += 100
+    inputs["InputTensor"].flat[0] += outlier
+    assert_agrees(desc, inputs, device)
+
+
+def test_the_tolerance_tells_n_from_n_minus_one():
+    x = np.random.default_rng(0).normal(3, 1, 1000).astype(np.float32)
+    desc = MeanVariance.of_sizes(x.shape, [0], Epsilon=0)
+    verdicts = [
+        gv.compare(desc, {"InputTensor": x}, {"OutputTensor": (x - x.mean()) / x.std(ddof=ddof)})
+        for ddof in (0, 1)
+    ]
+    assert [verdict["OutputTensor"].passed for verdict in verdicts] == [True, False]
+
+
+CLIP = {"Type": "CLIP", "Min": 0, "Max": 1}
+OTHER = gv.TensorDesc.packed((2, 1))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Batch.of_sizes((2, 3), (1, 2)), "MeanTensor.Sizes: must be 1×3"),
+        (lambda: Batch.of_sizes((2, 3), (3,)), "MeanTensor.Sizes: must have rank 2"),
+        (lambda: Batch.of_sizes((2,), (1,), Epsilon="nan"), "Epsilon: must be finite"),
+        (lambda: Batch.of_sizes((2,), (1,), FusedActivation=CLIP), "fuses only into"),
+        (lambda: Batch.of_sizes((2,), (1,)).with_data_type("INT32"), "takes FLOAT32 or FLOAT16"),
+        (lambda: MeanVariance.of_sizes((2,), [1]), r"Axes\[0\]: must be below"),
+        (lambda: MeanVariance.of_sizes((2,), [0], BiasTensor=(3,)), "BiasTensor.Sizes: must be 2"),
+        (lambda: MeanVariance.of_sizes((2,), [0], FusedActivation=CLIP), "fuses only into"),
+        (
+            lambda: MeanVariance.of_sizes((2, 3), [1]).replace(OutputTensor=OTHER),
+            "OutputTensor.Sizes: must be 2×3",
+        ),
+        (
+            lambda: Grad.of_sizes((2, 3), (1, 3)).replace(OutputBiasGradientTensor=OTHER),
+            "OutputBiasGradientTensor.Sizes: must be 1×3 like MeanTensor",
+        ),
+    ],
+)
+def test_refusals(make, message):
+    with pytest.raises(gv.DescriptorError, match=message):
+        make()
