@@ -113,6 +113,16 @@ def test_the_tolerance_stays_small_over_many_steps(operator, device):
         assert (comparison.tolerance < 1e-3 * (1 + np.abs(comparison.expected))).all()
 
 
+def test_a_chaotic_network_is_held_tightly_only_while_float32_can_follow_it(device):
+    desc = gv.RnnDesc.of_sizes(300, 2, 8, 32, SequenceLengthsTensor=None)
+    inputs = random_inputs(desc, np.random.default_rng(1))
+    inputs["RecurrenceTensor"] *= 4
+    every, last = gv.compare(desc, inputs, gv.run(desc, inputs, device=device)).values()
+    assert every.passed
+    assert last.passed
+    assert every.tolerance[:3].max() < 0.01 < every.tolerance[-1].min()
+
+
 @pytest.mark.parametrize("recurrence", [1, -1, 0.999])
 def test_errors_that_repeat_at_every_step_stay_within_the_tolerance(recurrence, device):
     bare = {"BiasTensor": None, "HiddenInitTensor": None, "SequenceLengthsTensor": None}

@@ -21,6 +21,8 @@ from gradview.reference.activation import activated, clip
 # errors may be random, but under a steady input they repeat or alternate, and then they add up.
 _SIGN_CHANGES = np.array([0, 0, 0, 0, 0.05, 0.2, 0.5, 0.5, 0.5, 0.5, 1, 1])
 _DRIFT_MARGIN = 3
+# The share of a state's size beyond which the shadow runs have lost track of the exact one.
+_LOST = 0.01
 
 
 def _plus(a: Expected, b: Expected) -> Expected:
@@ -102,6 +104,14 @@ def _lstm_cell(desc: Any, layer: _Layer, x: Expected, h: Expected, c: Expected) 
     return [_times(gate(1, f, memory), activated(squash, memory)), memory]
 
 
+def _drift(runs: Array) -> Array:
+    """In a chaotic network some units agree by chance, so there the worst unit speaks for all."""
+    drift: Array = np.nan_to_num(np.abs(runs - runs[0]), posinf=0).max(0)
+    worst = drift.max(-1, keepdims=True)
+    is_lost: Array = worst > _LOST * np.abs(runs[0]).max(-1, keepdims=True)
+    return np.where(is_lost, worst, drift)
+
+
 def _scan(
     advance: Callable[..., list[Expected]], x: Array, first: Array, live: Array, times: range
 ) -> tuple[Array, Array]:
@@ -115,8 +125,7 @@ def _scan(
         results = advance(Expected(x[time]), *map(Expected, states.swapaxes(0, 1)))
         values = np.stack([result.values for result in results], 1)
         bounds = np.stack([np.broadcast_to(r.bound, r.values.shape) for r in results], 1)
-        drift = np.nan_to_num(np.abs(values - values[0]), posinf=0).max(0)
-        outcome = np.stack([values[0], bounds[0] + _DRIFT_MARGIN * drift])
+        outcome = np.stack([values[0], bounds[0] + _DRIFT_MARGIN * _drift(values)])
         rows = live[time]
         last[:, :, rows], every[:, time, rows] = outcome[:, :, rows], outcome[:, 0, rows]
         signs[rng.random(signs.shape) < _SIGN_CHANGES[:, None, None, None]] *= -1
