@@ -1,0 +1,78 @@
+"""The pooling references against onnxruntime."""
+
+import numpy as np
+import pytest
+
+import gradview as gv
+from gradview.descriptors.tensor import as_stored
+from support.onnx_oracle import assert_reference_matches, run_onnx
+from support.operators import random_inputs, with_random_strides
+
+
+def cases(name):
+    """onnxruntime refuses padding as wide as the window. Every other case is full of ties."""
+    rng, found = np.random.default_rng(0), 0
+    while found < 16:
+        desc = with_random_strides(gv.operator_types()[name].draw(rng), rng)
+        if np.all(np.maximum(desc.StartPadding, desc.EndPadding) < desc.WindowSize):
+            found += 1
+            inputs = random_inputs(desc, rng)
+            if found % 2:
+                inputs = {n: as_stored(desc.tensors[n], v // 4) for n, v in inputs.items()}
+            yield desc, inputs
+
+
+def pooled(node, desc, x, output_count=1, **attributes):
+    return run_onnx(
+        node,
+        [x],
+        output_count,
+        kernel_shape=desc.WindowSize,
+        strides=desc.Strides,
+        pads=desc.StartPadding + desc.EndPadding,
+        **attributes,
+    )
+
+
+def maxima(desc, x):
+    return pooled("MaxPool", desc, x, 2, dilations=getattr(desc, "Dilations", None))
+
+
+def means(desc, x):
+    return pooled("AveragePool", desc, x, count_include_pad=int(desc.IncludePadding))
+
+
+def test_average_pooling():
+    for desc, inputs in cases("AVERAGE_POOLING"):
+        assert_reference_matches(desc, inputs, means(desc, inputs["InputTensor"]))
+
+
+def test_lp_pooling():
+    for desc, inputs in cases("LP_POOLING"):
+        theirs = pooled("LpPool", desc, inputs["InputTensor"], p=desc.P)
+        assert_reference_matches(desc, inputs, theirs)
+
+
+@pytest.mark.parametrize("name", ["MAX_POOLING", "MAX_POOLING1", "MAX_POOLING2"])
+def test_max_pooling(name):
+    for desc, inputs in cases(name):
+        x = inputs["InputTensor"] * np.float32(1e36)
+        theirs = maxima(desc, x)[: len(desc.outputs)]
+        assert_reference_matches(desc, {"InputTensor": x}, theirs, rtol=0, atol=0)
+
+
+def test_max_pooling_grad():
+    for desc, inputs in cases("MAX_POOLING_GRAD"):
+        x, dy = inputs.values()
+        arrays = [np.zeros(x.size, np.float32), maxima(desc, x)[1].ravel(), dy.ravel()]
+        assert_reference_matches(desc, inputs, run_onnx("ScatterElements", arrays, reduction="add"))
+
+
+def test_average_pooling_grad():
+    """Pooling a batch of single ones gives the forward operator's matrix."""
+    for desc, inputs in cases("AVERAGE_POOLING_GRAD"):
+        plane = desc.OutputGradientTensor.Sizes[2:]
+        ones = np.eye(np.prod(plane), dtype=np.float32).reshape(-1, 1, *plane)
+        matrix = means(desc, ones)[0].reshape(len(ones), -1)
+        dy = inputs["InputGradientTensor"].reshape(-1, matrix.shape[1])
+        assert_reference_matches(desc, inputs, [dy @ matrix.T])
