@@ -17,7 +17,7 @@ kernel void max_pooling(global const element_t *input, global element_t *output,
         const uint candidate = input_cell(axes, window.plane, z, y, x);
         const value_t value = LOAD(input, offset_of(&layouts[0], candidate));
         // The first of equal values wins, and the first NaN beats every number.
-        if (value > best || (value != value && best == best)) {
+        if (value > best || (isnan((float)value) && !isnan((float)best))) {
             best = value;
             winner = candidate;
         }

@@ -93,8 +93,8 @@ kernel void cumulative_product(global const element_t *input, global element_t *
         product = times(product, products[earlier * scan->lines + line]);
     for (ulong step = first; step < min(first + scan->chunk_length, scan->length); step++) {
         ulong i = index_at(scan, step);
-        Product before = product;
+        const value_t before = value_of(product);
         product = times(product, factor(LOAD(input, i * scan->input_stride)));
-        STORE(output, i * scan->output_stride, is_exclusive ? value_of(before) : value_of(product));
+        STORE(output, i * scan->output_stride, is_exclusive ? before : value_of(product));
     }
 }

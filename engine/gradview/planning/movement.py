@@ -9,7 +9,7 @@ import numpy as np
 from gradview.descriptors.enums import TensorDataType
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
-from gradview.planning.launch import Kernel, Launch, assemble
+from gradview.planning.launch import Argument, Kernel, Launch, assemble
 
 _PADDING_MODES = ("CONSTANT", "EDGE", "REFLECTION", "SYMMETRIC", "WRAP")  # as in the kernel's enum
 
@@ -75,5 +75,5 @@ def pad(desc: OperatorDesc, start_padding: Sequence[int], mode: str, value: floa
         bits = np.array([value], x.dtype).view(bits_of(x.DataType).dtype)[0]
     axes = np.array(columns, np.int64).T
     settings = (np.int32(x.rank), np.int32(_PADDING_MODES.index(mode)), bits)
-    arguments = (*desc.tensors, axes, *settings, np.uint32(y.element_count))
+    arguments: tuple[Argument, ...] = (*desc.tensors, axes, *settings, np.uint32(y.element_count))
     return Launch(_kernel("pad", desc), arguments, y.element_count)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gradview.descriptors.enums import FLOAT_TYPES
 from gradview.descriptors.operator import OperatorDesc
-from gradview.planning.launch import Kernel, Launch, Scratch, assemble, ceil_div
+from gradview.planning.launch import Argument, Kernel, Launch, Scratch, assemble, ceil_div
 from gradview.planning.layout import layouts
 from gradview.planning.movement import bits_of
 
@@ -25,7 +25,8 @@ def plan_sequence(desc: OperatorDesc, start: float, delta: float) -> list[Launch
         values = np.array([start, delta], np.float32)
     else:
         values = np.array([start, delta], y.dtype).view(bits_of(y.DataType).dtype)
-    arguments = (name, layouts((y.Sizes, y.element_strides)), *values, np.uint32(y.element_count))
+    layout = layouts((y.Sizes, y.element_strides))
+    arguments: tuple[Argument, ...] = (name, layout, *values, np.uint32(y.element_count))
     return [Launch(_kernel("fill_sequence", desc), arguments, y.element_count)]
 
 

@@ -34,7 +34,7 @@ def cumulative_product(desc: Any, x: Array) -> Expected:
         return Expected(in_place(np.cumprod(factors, 0, x.dtype)))
     y = in_place(_running_products(factors))
     # Each multiplication rounds once, and with equal factors the errors need not cancel.
-    earlier = in_place(np.indices(factors.shape, sparse=True)[0])
+    earlier = in_place(np.arange(len(factors)).reshape(-1, *[1] * (x.ndim - 1)))
     return Expected(y, np.abs(y), roundings=1, slack=np.abs(y) * np.expm1(earlier * UNIT_ROUNDOFF))
 
 
