@@ -1,5 +1,6 @@
 """Memory on a device."""
 
+import operator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from gradview.descriptors.tensor import Array, TensorDesc, lay_out, real_array, view_of
 from gradview.errors import BindingError
+from gradview.wording import quoted
 
 if TYPE_CHECKING:
     from gradview.runtime.device import Device
@@ -24,12 +26,15 @@ class Buffer:
 
     def view(self, offset: int, size_in_bytes: int | None = None) -> "Buffer":
         """Part of this buffer, from the byte `offset` on. Binding needs a multiple of 16."""
-        size = self.size_in_bytes - offset if size_in_bytes is None else size_in_bytes
+        offset = _byte_count("offset", offset)
+        rest = self.size_in_bytes - offset
+        size = rest if size_in_bytes is None else _byte_count("size_in_bytes", size_in_bytes)
         self._require_range("offset", offset, size)
         return Buffer(self.device, size, self._memory, self._start + offset)
 
     def write(self, values: ArrayLike, tensor: TensorDesc | None = None, offset: int = 0) -> None:
         """Store `values` as `Device.upload` does, from the byte `offset` on."""
+        offset = _byte_count("offset", offset)
         if tensor is None:
             array = real_array(values, "values")
             native = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
@@ -41,6 +46,7 @@ class Buffer:
 
     def read(self, tensor: TensorDesc, offset: int = 0) -> Array:
         """Wait for queued work, then copy out the tensor that starts at the byte `offset`."""
+        offset = _byte_count("offset", offset)
         self._require_range("tensor", offset, tensor.size_in_bytes)
         data = np.empty(tensor.size_in_bytes, np.uint8)
         self.device._read(self._memory, self._start + offset, data)
@@ -53,3 +59,10 @@ class Buffer:
                 f"{count:,} bytes from offset {offset:,} "
                 f"are not a range of a buffer of {self.size_in_bytes:,} bytes",
             )
+
+
+def _byte_count(argument: str, value: int) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise BindingError(argument, f"must be a whole number, got {quoted(value)}") from None

@@ -1,0 +1,70 @@
+"""The Workflow page's sidebar."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from gradview.descriptors.tensor import Array
+from gradview.errors import InputError
+from gradview.explain.upscaler_pictures import LONGEST_SIDE, read_image
+from widgets.device_picker import device_picker
+from widgets.messages import note, problem
+from widgets.server import STATIC
+from widgets.session import remembered
+from widgets.workflow_parts import picture_tag
+
+_PHOTOGRAPH = STATIC / "workflow_cat.png"
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    image: Array
+    # Tells one image from another.
+    origin: str
+    scale: int
+    fused: bool
+
+
+def sidebar() -> Settings:
+    with st.sidebar:
+        fused = st.toggle(
+            "Fuse the activation",
+            key="fusion",
+            bind="query-params",
+            help="With FusedActivation, the normalisation's kernel applies the sigmoid before it "
+            "stores a value. That saves a dispatch and a buffer.",
+        )
+        scale = st.segmented_control(
+            "Scale",
+            (2, 3, 4),
+            default=3,
+            required=True,
+            key="scale",
+            bind="query-params",
+            width="stretch",
+        )
+        preview = st.container()
+        image, origin, caption = _image()
+        with preview:
+            st.html(f'<div class="gv-wf-preview">{picture_tag(image, "The input")}</div>')
+            note(caption)
+        device_picker()
+    return Settings(image, origin, scale, fused)
+
+
+def _image() -> tuple[Array, str, str]:
+    upload = st.file_uploader(
+        "Your own picture",
+        key="workflow.upload",
+        help=f"A PNG or a JPEG. It is shrunk to {LONGEST_SIDE} pixels if it is larger.",
+    )
+    if upload:
+        try:
+            read = remembered(
+                "workflow.file", upload.file_id, lambda: read_image(upload.getvalue())
+            )
+            return read.values, upload.file_id, f"{upload.name}: {read.note}"
+        except InputError as error:
+            problem(f"{upload.name}: {error}. Showing the cat instead.")
+    credit = _PHOTOGRAPH.with_suffix(".txt").read_text("utf-8")
+    return read_image(_PHOTOGRAPH.read_bytes()).values, "", credit
