@@ -151,6 +151,7 @@ HUGE = floats({"valueCount": 2**30, "valueStart": 0, "valueDelta": 1})
         (sourced("x.png", resampleSize=[1, 3, 10**5, 10**5]), Limits(), "a resource holds at most 4.0 GiB"),
         (holding(HUGE), Limits(resource_bytes=2**20), "a resource holds at most 1.0 MiB"),
         (adding(note=[[]] * 2**18), Limits(), "more than 262,144 objects and lists"),
+        (adding(tensor={"Sizes": [1] * 1025}), Limits(), "Sizes: has 1,025 entries, past the limit of 1,024"),
         (adding(), Limits(model_bytes=100), "the model is too large"),
         (holding(floats([1]), *[{"type": "print"}] * 6), Limits(entries=5), "commands: has 6 entries"),
         (adding(), Limits(tensor_elements=2), "add.ATensor: has 3 elements, past the limit of 2"),

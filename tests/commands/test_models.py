@@ -2,6 +2,7 @@
 # ruff: noqa: E501 (one case a line)
 
 import contextlib
+import json
 
 import pytest
 from hypothesis import given, settings
@@ -184,6 +185,7 @@ def test_the_layouts_of_an_activation(activation):
         (adding({"ATensor": {"name": "a", "elementOffset": 4}}, resources=MIXED), "elementSizeInBytes: is required"),
         (adding(tensor=PLAIN | {"Flags": "OWNED_BY_DML"}), "add.bindings.ATensor: is required, since the tensor is OWNED"),
         (adding(operator="ELEMENT_WISE_ADD1", FusedActivation={"Type": "ELU", "Alpa": 1}), "did you mean Alpha?"),
+        (adding(tensor={"Desc": 1}), "ATensor.Desc: must be an object"),
         (holding(MIXED["a"]), "has mixed types"),
     ],
 )  # fmt: skip
@@ -191,6 +193,32 @@ def test_a_bad_binding_or_part_is_named(model, message):
     with pytest.raises(gv.InputError) as caught:
         printed(model)
     assert message in str(caught.value)
+
+
+def places_in(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from places_in(value[key])
+
+
+@pytest.mark.parametrize(
+    "odd", [None, {}, [], [[]], [{}], "", -1, 1.5, True, 10**400, {"Desc": 1}], ids=range(11)
+)
+def test_any_value_in_any_place_runs_or_is_refused_clearly(odd):
+    bindings, activation = (
+        {"BTensor": [{"name": "b", "elementOffset": 0}]},
+        {"Type": "ELU", "Alpha": 1},
+    )
+    model = adding(bindings, None, MIXED, "ELEMENT_WISE_ADD1", FusedActivation=activation)
+    model = json.loads(json.dumps(model))
+    for holder, key in list(places_in(model)):
+        kept, holder[key] = holder[key], odd
+        with contextlib.suppress(gv.InputError):
+            assert all(line.startswith("Resource 'out': ") for line in printed(model))
+        holder[key] = kept
 
 
 def test_the_backward_example(backend):

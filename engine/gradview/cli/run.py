@@ -42,14 +42,25 @@ def run(
     iterations: Annotated[
         int,
         typer.Option(
-            "--iterations", "--dispatch_iterations", "-i", min=1, help="Timed runs of a dispatch."
+            "--iterations",
+            "--dispatch_iterations",
+            "-i",
+            min=1,
+            metavar="N",
+            help="Timed runs of a dispatch.",
         ),
     ] = 1,
     repeats: Annotated[
-        int, typer.Option("--dispatch_repeat", "-r", min=1, help="Dispatches in each iteration.")
+        int,
+        typer.Option(
+            "--dispatch_repeat", "-r", min=1, metavar="N", help="Dispatches in each iteration."
+        ),
     ] = 1,
     warmups: Annotated[
-        int, typer.Option("--warmup_samples", "-w", min=0, help="Iterations left out of the times.")
+        int,
+        typer.Option(
+            "--warmup_samples", "-w", min=0, metavar="N", help="Iterations left out of the times."
+        ),
     ] = 1,
     inputs: Annotated[
         list[str] | None,

@@ -10,7 +10,7 @@ from gradview.descriptors.record import Record, field_path
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import DescriptorError
 from gradview.model.document import Node
-from gradview.model.limits import Limits
+from gradview.model.limits import MAX_LIST_LENGTH, Limits
 from gradview.wording import quoted
 
 _FOREIGN_KINDS = {"hlsl": "HLSL", "onnx": "ONNX", "dmlserializedgraph": "serialized-graph"}
@@ -45,7 +45,7 @@ def read_descriptor(node: Node, limits: Limits) -> OperatorDesc:
 
     body = _body(node)
     node.refuse_misspellings(_KEYS if body is not node else [*_KEYS, *operator.model_fields])
-    fields = _DEFAULTS.get(operator.operator_type, {}) | _fields(body, operator, limits, _KEYS)
+    fields = _DEFAULTS.get(operator.operator_type, {}) | _fields(body, operator, _KEYS)
     try:
         desc = operator(**fields)
     except DescriptorError as error:
@@ -64,20 +64,17 @@ def _body(node: Node) -> Node:
     return node.get("desc") or node.get("Desc") or node
 
 
-def _fields(
-    node: Node, record: type[Record], limits: Limits, beside: Collection[str] = ()
-) -> dict[str, Any]:
+def _fields(node: Node, record: type[Record], beside: Collection[str] = ()) -> dict[str, Any]:
     node.refuse_misspellings([*record.model_fields, *beside])
     fields = {}
     for name, field in record.model_fields.items():
         if (member := node.get(name)) is None:
             continue
-        if (kind := _record_in(field.annotation)) and isinstance(member.value, list):
-            fields[name] = [_struct(item, kind, limits) for item in member.elements(limits.entries)]
-        elif isinstance(member.value, list) and len(member.value) > limits.entries:
-            member.fail(f"has {len(member.value):,} entries, past the limit of {limits.entries:,}")
+        kind = _record_in(field.annotation)
+        if isinstance(member.value, list):
+            fields[name] = [_value(item, kind) for item in member.elements(MAX_LIST_LENGTH)]
         else:
-            fields[name] = _struct(member, kind, limits) if kind else member.value
+            fields[name] = _value(member, kind)
     return fields
 
 
@@ -88,22 +85,22 @@ def _record_in(annotation: Any) -> type[Record] | None:
     return next(filter(None, map(_record_in, get_args(annotation))), None)
 
 
-def _struct(node: Node, record: type[Record], limits: Limits) -> Any:
-    if not isinstance(node.value, dict):
-        return node.value  # the definition words the refusal
+def _value(node: Node, record: type[Record] | None) -> Any:
+    if record is None or not isinstance(node.value, dict):
+        return node.value  # the definition checks it
     if issubclass(record, TensorDesc):
-        return _tensor(node, limits)
+        return _tensor(node)
     if issubclass(record, Activation):
         kind = node.get("type") or node["Type"]
-        return _fields(_body(node), record, limits, ["type"]) | {"Type": kind.text()}
-    return _fields(node, record, limits)
+        return _fields(_body(node), record, ["type"]) | {"Type": kind.text()}
+    return _fields(node, record)
 
 
-def _tensor(node: Node, limits: Limits) -> dict[str, Any]:
+def _tensor(node: Node) -> dict[str, Any]:
     body = _body(node)
     if body is not node and (kind := node.get("Type")):
         kind.one_of(("BUFFER", "DML_TENSOR_TYPE_BUFFER"), "tensor type")
-    fields = _fields(body, TensorDesc, limits, ["Type"] if "Type" in body.value else [])
+    fields = _fields(body, TensorDesc, ["Type"] if body.get("Type") else [])
     if fields.get("Strides") == []:
         del fields["Strides"]
     if flags := body.get("Flags"):

@@ -6,6 +6,8 @@ from gradview.descriptors.scalars import MAX_UINT
 
 MAX_DEPTH = 64
 MAX_CONTAINERS = 2**18
+# Of any list in a descriptor. Each output is checked against every other tensor.
+MAX_LIST_LENGTH = 1024
 
 
 @dataclass(frozen=True)
