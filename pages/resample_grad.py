@@ -5,16 +5,18 @@ from typing import cast
 
 from gradview.explain.axes import describe_axes
 from gradview.operators.resample import ResampleGradDesc, ResamplingGrad
-from widgets.board import Map, board, error_map
-from widgets.checks import checks_strip
-from widgets.convention_comparison import compare_conventions
+from widgets.board import Board, Map
+from widgets.checks import adjoint_card, checks_strip
+from widgets.convention_comparison import COMPARISON_CHOICES, compare_conventions
 from widgets.data_source import DataSource
-from widgets.details import details
+from widgets.details import ABOUT, TABS, details, help_text
+from widgets.gradient_page import error_map, results_of
 from widgets.messages import heading
 from widgets.resample_form import ResampleForm
 from widgets.workbench import Workbench
 
 PAGE = "resample_grad"
+COMPARE = "Compare conventions"
 
 heading(
     "ResampleGrad",
@@ -27,14 +29,17 @@ dy = DataSource(
     "dY",
     "Incoming gradient dY",
     "Random whole numbers",
-    lambda sizes: form.fit_output(sizes, keep_input=x.uses_file),
+    lambda sizes: form.fit_output(sizes, keep_input=x.is_brought),
 )
-workbench = Workbench(form, ResampleGradDesc.samples(), x, dy)
-study = workbench.study(form.draw)
+choices = {f"{PAGE}.details": (COMPARE, *TABS), **COMPARISON_CHOICES}
+workbench = Workbench(
+    form, ResampleGradDesc.samples(), lambda name: x if name == "InputTensor" else dy, choices
+)
+study = workbench.study()
 desc = cast(ResamplingGrad, study.desc)
 
-checks_strip(study)
-palette = "picture" if workbench.x_is_picture else "value"
+checks_strip(results_of(study), adjoint_card(study.adjoint))
+palette = workbench.palette_of("InputTensor")
 maps = {
     "x": Map(study.x, "input", "X", "input", palette),
     "y": Map(study.forward.result, "output", "Y", "forward output", palette, study.x),
@@ -43,5 +48,6 @@ maps = {
     "coverage": Map(study.coverage, "input", "Coverage", "dX if dY were all ones"),
     **error_map(study),
 }
-board(f"{PAGE}.board", "resample", maps, {"axes": describe_axes(desc)}, desc.axis_maps())
-details(PAGE, study, {"Compare conventions": partial(compare_conventions, study)})
+Board(f"{PAGE}.board", maps).draw("resample", {"axes": describe_axes(desc)}, desc.axis_maps())
+first_tabs = {ABOUT: partial(help_text, PAGE), COMPARE: partial(compare_conventions, study)}
+details(PAGE, results_of(study), first_tabs, workbench.publish)

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from gradview.errors import GradviewError
+from widgets.address import note_arrival
 from widgets.messages import problem
 from widgets.server import STATIC
 
@@ -21,7 +22,9 @@ pages = [
     ),
     resample_grad(url_path="resample_grad", visibility="visible" if came_by_name else "hidden"),
     st.Page("relu_grad.py", title="ReluGrad", url_path="relu_grad"),
+    st.Page("operators.py", title="Operators", url_path="operators"),
 ]
+note_arrival()
 page = st.navigation(pages, position="top")
 st.set_page_config(page_title=f"{page.title} · gradview")
 try:

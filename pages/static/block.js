@@ -7,11 +7,11 @@ export class Block {
     this.values = values;
   }
 
-  static decode(box, base64) {
+  static decode(box, { base64, isFloat64 }) {
     const text = atob(base64);
     const bytes = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-    return new Block(box, new Float32Array(bytes.buffer));
+    return new Block(box, new (isFloat64 ? Float64Array : Float32Array)(bytes.buffer));
   }
 
   get isThinned() {

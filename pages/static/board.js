@@ -1,11 +1,13 @@
 // Linked heatmaps and an inspector. A story (see stories/) says how the cells are linked and what
 // to write about them. Only a new slice or zoom of a large tensor goes back to the server.
 
+import address from "./address.js";
 import { Block } from "./block.js";
 import { fill, html } from "./dom.js";
 import { sizesText } from "./format.js";
 import { Heatmap } from "./heatmap.js";
 import { legendItems } from "./legend.js";
+import { tileOf } from "./mosaic.js";
 import { Scale, themeOf } from "./palette.js";
 import { Playback } from "./playback.js";
 import { overview } from "./sentences.js";
@@ -52,28 +54,42 @@ export class Board {
   }
 
   update(data, requestView) {
+    this.requestView = requestView;
+    // A run that changed something else on the page must not stop a playback or drop a hover.
+    const text = JSON.stringify({ ...data, shown: null, pinned: null });
+    if (text === this.text) return this.showInAddress();
     const sameSizes = JSON.stringify(data.sizes) === JSON.stringify(this.data?.sizes);
-    Object.assign(this, { data, requestView, hovered: null });
+    Object.assign(this, { data, text, hovered: null });
     this.blocks = Object.fromEntries(
       Object.entries(data.maps).map(([name, map]) => [
         name,
-        Block.decode(data.boxes[map.side], map.float32),
+        Block.decode(data.boxes[map.side], map),
       ]),
     );
     this.story.update(data.facts);
-    if (!sameSizes)
-      this.view = new View(data.sizes, (...span) => this.story.reach(...span), data.shown);
+    if (!sameSizes) this.view = new View(data.sizes, this.story.reach, data.shown);
     if (!sameSizes || data.maps[this.pinned.map]?.side !== this.pinned.side) {
-      const { side } = data.maps[this.story.firstMap];
+      const map = data.pinned?.map ?? this.story.firstMap;
+      const { side } = data.maps[map];
       this.pinned = {
-        map: this.story.firstMap,
+        map,
         side,
-        index: this.view.shown[side].map(([start]) => start),
+        index: data.pinned?.index ?? this.view.shown[side].map(([start]) => start),
       };
     }
     this.syncHeatmaps();
     this.playback?.reset();
     this.draw();
+  }
+
+  /** widgets/board.py reads this form back. */
+  showInAddress() {
+    const boxes = Object.values(this.view.shown).map((box) =>
+      box.map((span) => span.join("-")).join("."),
+    );
+    const text = [this.pinned.map, this.pinned.index.join("."), ...boxes].join("~");
+    if (this.data.parameter && this.element.isConnected)
+      address({ data: { [this.data.parameter]: text } });
   }
 
   syncHeatmaps() {
@@ -82,9 +98,12 @@ export class Board {
       delete this.heatmaps[name];
     }
     for (const [name, { title }] of Object.entries(this.data.maps)) {
-      if (!title || this.heatmaps[name]) continue;
-      this.heatmaps[name] = new Heatmap(name, this.handlersFor(name));
-      this.grid.append(this.heatmaps[name].element);
+      if (!title) continue;
+      if (!this.heatmaps[name]) {
+        this.heatmaps[name] = new Heatmap(name, this.handlersFor(name));
+        this.grid.append(this.heatmaps[name].element);
+      }
+      this.heatmaps[name].element.style.order = Object.keys(this.data.maps).indexOf(name);
     }
   }
 
@@ -130,14 +149,18 @@ export class Board {
   pin(cell) {
     const before = JSON.stringify(this.view.shown);
     Object.assign(this, { pinned: cell, hovered: null });
-    if (Object.values(this.blocks).some((block) => block.isThinned)) {
+    const linked = this.story.reach ? Object.values(this.blocks) : [this.blocks[cell.map]];
+    if (linked.some((block) => block.isThinned)) {
       this.view.zoom(cell.side, cell.index, (cells) =>
         clamp(cells >> 1, 1, CELLS_AFTER_CLICK_ZOOM),
       );
     }
     this.view.reveal(cell.side, cell.index);
-    if (before !== JSON.stringify(this.view.shown) || this.playback?.sums) this.viewChanged();
-    else this.drawFocus();
+    if (before !== JSON.stringify(this.view.shown) || this.playback?.sums)
+      return this.viewChanged();
+    this.drawFocus();
+    this.showInAddress();
+    if (this.story.sendsPin) this.tellServer();
   }
 
   viewChanged() {
@@ -155,7 +178,12 @@ export class Board {
     });
     this.playback?.reset();
     this.draw();
-    if (!isWhole) this.requestView(structuredClone({ sizes, shown }));
+    if (!isWhole || this.story.sendsPin) this.tellServer();
+  }
+
+  tellServer() {
+    const { shown, sizes } = this.view;
+    this.requestView(structuredClone({ sizes, shown, pinned: this.pinned }));
   }
 
   playbackChanged() {
@@ -183,11 +211,12 @@ export class Board {
     fill(this.legend, legendItems(kinds, this.theme));
     this.story.draw?.();
     this.drawFocus();
+    this.showInAddress();
     this.element.dispatchEvent(new CustomEvent("gradview:drawn", { bubbles: true }));
   }
 
   drawMap(name) {
-    const { side, title, subtitle, palette, range } = this.data.maps[name];
+    const { side, title, subtitle, palette, range, mosaicOf } = this.data.maps[name];
     const sums = name === "dx" && this.playback?.sums;
     const block = sums || this.blocks[name];
     // Where the server thinned the block, start on a cell that it sent.
@@ -207,7 +236,8 @@ export class Board {
     this.heatmaps[name].draw({
       title,
       subtitle: sums ? "so far" : `${subtitle}${step > 1 ? `, ${thinning}` : ""}`,
-      detail: sizesText(this.data.sizes[side]),
+      detail: sizesText(mosaicOf ?? this.data.sizes[side]),
+      tile: tileOf({ mosaicOf }),
       rows,
       columns,
       scale: new Scale(palette, range, this.theme),
@@ -229,20 +259,23 @@ export class Board {
     });
   }
 
+  /** The focus on its own side, and the box of its partners on the other. */
+  regionsOn(side, focus) {
+    const isFocus = side === focus.side;
+    const partners = isFocus ? null : this.story.partnersOf(focus);
+    const box = partners?.box ?? focus.index.map(only);
+    if (!this.view.showsSliceOf(side, box)) return [];
+    const [rows, columns] = planeOf(box, [0, 1]);
+    const labelAt =
+      partners && ((row, column) => partners.weightText(this.view.indexAt(side, row, column)));
+    return [{ rows, columns, isFocus, labelAt, dim: Boolean(this.hovered && partners) }];
+  }
+
   drawFocus() {
     const { focus } = this;
-    const partners = this.story.partnersOf(focus);
-    const dim = Boolean(this.hovered);
+    const source = this.story.regionsOn ? this.story : this;
     for (const [name, heatmap] of Object.entries(this.heatmaps)) {
-      const { side } = this.data.maps[name];
-      const isFocus = side === focus.side;
-      const box = isFocus ? focus.index.map(only) : partners.box;
-      const [rows, columns] = planeOf(box, [0, 1]);
-      const labelAt = isFocus
-        ? null
-        : (row, column) => partners.weightText(this.view.indexAt(side, row, column));
-      const isShown = this.view.showsSliceOf(side, box);
-      heatmap.highlight(isShown ? { rows, columns, isFocus, labelAt, dim: dim && !isFocus } : null);
+      heatmap.highlight(...source.regionsOn(this.data.maps[name].side, focus));
     }
     const step = !this.hovered && this.playback?.current;
     const isOverview = this.blocks[focus.map].isThinned;

@@ -2,9 +2,10 @@
 // Highlights never pass through Plotly, which keeps hovering instant.
 
 import { Area, LEAST_CELL_FOR } from "./area.js";
-import { fill, html, svg } from "./dom.js";
+import { button, fill, html, svg } from "./dom.js";
+import { savePng } from "./figure_png.js";
 import { numberText } from "./format.js";
-import { flagMarks, hatching, outline, ticks, values } from "./overlays.js";
+import { flagMarks, hatching, outline, ticks, tileBorders, values } from "./overlays.js";
 import { specialKind } from "./palette.js";
 import { clamp, steps } from "./spans.js";
 
@@ -34,8 +35,12 @@ export class Heatmap {
       this.labels,
       this.marks,
     );
+    const save = button("PNG", () => savePng(this), {
+      class: "gv-save",
+      title: "Save this figure",
+    });
     const attributes = { class: "gv-map", "data-map": name, tabindex: on.move ? 0 : null };
-    this.element = html("figure", attributes, this.caption, this.canvas, this.legend);
+    this.element = html("figure", attributes, this.caption, this.canvas, this.legend, save);
     this.listen();
     // Plotly is the slow part of a repaint, so a map that is out of sight waits for its turn.
     this.sighting = new IntersectionObserver((changes) => {
@@ -86,7 +91,8 @@ export class Heatmap {
     for (const [kind, marks] of flags) if (marks.length) this.kindsShown.add(kind);
     fill(
       this.labels,
-      ticks(this.area),
+      ticks(this.area, picture.tile),
+      tileBorders(this.area, picture.tile),
       values(this.area, picture),
       flags.map(([, marks]) => marks),
     );
@@ -178,9 +184,11 @@ export class Heatmap {
     this.on.zoom?.(span("yaxis", this.picture.rows), span("xaxis", this.picture.columns));
   }
 
-  /** Outlines a region of cells, or nothing. */
-  highlight(region) {
-    fill(this.marks, region && outline(this.area, region));
+  highlight(...regions) {
+    fill(
+      this.marks,
+      regions.map((region) => outline(this.area, region)),
+    );
   }
 
   cellUnder({ clientX, clientY }) {

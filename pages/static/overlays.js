@@ -17,7 +17,7 @@ const cellsOf = (rows, columns) =>
   steps(rows).flatMap((row) => steps(columns).map((column) => [row, column]));
 
 /** Plotly measures every tick label that it draws, which is too slow for eight maps. */
-export function ticks(area) {
+export function ticks(area, [tileHeight, tileWidth] = [Infinity, Infinity]) {
   const roundIndices = ([start, stop], least) => {
     const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
     const step = [1, 2, 5, 10].map((n) => n * power).find((each) => each >= least);
@@ -30,13 +30,32 @@ export function ticks(area) {
         x: area.boxOf(0, column).x + area.cellWidth / 2,
         y: area.top + area.height + 10,
       };
-      return svg("text", { class: "gv-tick", ...place }, String(column));
+      return svg("text", { class: "gv-tick", ...place }, String(column % tileWidth));
     }),
     roundIndices(area.rows, 16 / area.cellHeight).map((row) => {
       const place = { x: area.left - 5, y: area.boxOf(row, 0).y + area.cellHeight / 2 };
-      return svg("text", { class: "gv-tick gv-tick-row", ...place }, String(row));
+      return svg("text", { class: "gv-tick gv-tick-row", ...place }, String(row % tileHeight));
     }),
   ];
+}
+
+/** Lines between the planes of a mosaic. */
+export function tileBorders(area, tile) {
+  if (!tile || Math.min(tile[0] * area.cellHeight, tile[1] * area.cellWidth) < 6) return [];
+  const inner = ([start, stop], size) => steps([(Math.floor(start / size) + 1) * size, stop, size]);
+  const lines = [
+    ...inner(area.rows, tile[0]).map(
+      (row) => `M${area.left} ${area.boxOf(row, 0).y}h${area.width}`,
+    ),
+    ...inner(area.columns, tile[1]).map(
+      (column) => `M${area.boxOf(0, column).x} ${area.top}v${area.height}`,
+    ),
+  ];
+  return svg("path", {
+    class: "gv-tile-border",
+    d: lines.join(""),
+    "stroke-width": clamp(area.cell / 5, 2, 5),
+  });
 }
 
 /** It lies under the plot, and shows through the cells that received nothing. */
@@ -94,7 +113,7 @@ export function flagMarks(area, { kind, row: flagsRow, column: flagsColumn }) {
 }
 
 /** `labelAt(row, column)` gives a partner's weight, and `dim` fades everything else. */
-export function outline(area, { labelAt, dim, isFocus, ...region }) {
+export function outline(area, { labelAt, dim, isFocus, isFaint, ...region }) {
   const within = (span, limits) => [Math.max(span[0], limits[0]), Math.min(span[1], limits[1])];
   const [rows, columns] = [within(region.rows, area.rows), within(region.columns, area.columns)];
   if (!length(rows) || !length(columns)) return [];
@@ -107,13 +126,14 @@ export function outline(area, { labelAt, dim, isFocus, ...region }) {
         class: "gv-dim",
         d: path(area.rectangle(area.rows, area.columns)) + path(box),
       }),
-    svg("rect", { ...box, class: "gv-halo" }),
+    !isFaint && svg("rect", { ...box, class: "gv-halo" }),
     svg("rect", {
       ...box,
-      class: isFocus ? "gv-focus" : "gv-partners",
+      class: isFocus ? "gv-focus" : `gv-partners${isFaint ? " gv-faint" : ""}`,
       "data-span": `${rows};${columns}`,
     }),
     labelAt &&
+      !isFaint &&
       hasRoom &&
       cellsOf(rows, columns).map((cell) => badge(area.boxOf(...cell), labelAt(...cell))),
   ];

@@ -15,11 +15,13 @@ export class Toolbar {
     const { view, story } = this.board;
     // Built again only for other axes, so that a field keeps its focus while it is typed in.
     const sides = (axis) => (story.slicesTogether(axis) ? ["input"] : ["input", "output"]);
-    const pickers = view.sizes.input.slice(0, -2).flatMap((_, axis) =>
-      sides(axis)
-        .filter((side) => view.sizes[side][axis] > 1)
-        .map((side) => ({ side, axis, isShared: sides(axis).length === 1 })),
-    );
+    const pickers = Object.values(view.sizes)[0]
+      .slice(0, -2)
+      .flatMap((_, axis) =>
+        sides(axis)
+          .filter((side) => view.sizes[side][axis] > 1)
+          .map((side) => ({ side, axis, isShared: sides(axis).length === 1 })),
+      );
     const layout = JSON.stringify([pickers, view.sizes]);
     if (layout !== this.layout) this.build(pickers);
     this.layout = layout;

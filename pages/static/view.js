@@ -1,18 +1,16 @@
-// Which slice and which zoom each side shows. The two sides move together.
+// Which slice and which zoom each side shows. Sides that are linked move together.
 
 import { around, holds, length, only } from "./spans.js";
 
-const whole = (sizes) => sizes.map((size, axis) => (axis < sizes.length - 2 ? only(0) : [0, size]));
 export const otherSide = (side) => (side === "input" ? "output" : "input");
 
 export class View {
-  /** `reach(side, axis, span)` gives the cells on the other side that are linked to a span. */
+  /** `reach(side, axis, span)` gives the cells on the other side that are linked to a span, if given. */
   constructor(sizes, reach, shown) {
     this.sizes = sizes;
     this.reach = reach;
-    this.rank = sizes.input.length;
-    this.shown =
-      shown ?? Object.fromEntries(Object.entries(sizes).map(([side, each]) => [side, whole(each)]));
+    this.rank = Object.values(sizes)[0].length;
+    this.shown = structuredClone(shown);
   }
 
   isLeading(axis) {
@@ -39,7 +37,7 @@ export class View {
   set(side, axis, span) {
     this.shown[side][axis] = span;
     const other = otherSide(side);
-    if (!this.shown[other]) return;
+    if (!this.reach) return;
     const limit = this.sizes[other][axis];
     const linked = this.reach(side, axis, span);
     if (this.isLeading(axis)) {

@@ -9,8 +9,9 @@ import numpy as np
 import streamlit as st
 
 from gradview.descriptors.tensor import Array
-from gradview.explain.study import Study
-from gradview.explain.window import Box, boxes_for, cut, finite_range
+from gradview.explain.window import Box, boxes_for, cut, finite_range, shown_box
+from widgets.address import arrived_with
+from widgets.messages import caution
 from widgets.server import STATIC, STATIC_URL
 
 _mount = st.components.v2.component(
@@ -20,46 +21,90 @@ _mount = st.components.v2.component(
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """A tensor to draw. `palette` is value, picture or error. Without a title it is only data."""
+    """A tensor to draw. Maps of one `side` have the same cells. Without a title it is only data."""
 
     values: Array
     side: str
     title: str = ""
     subtitle: str = ""
-    palette: str = "value"
+    palette: str = "value"  # or picture, or error
     # Another tensor that shares the colour scale, so that equal values look alike in both.
     coloured_with: Array | None = None
+    # If `values` is a mosaic: the sizes of the tensor whose planes it shows.
+    mosaic_of: tuple[int, ...] | None = None
 
 
-def error_map(study: Study) -> dict[str, Map]:
-    if study.device.is_reference:
-        return {}
-    error = study.backward.comparison.error
-    return {"error": Map(error, "input", "|device − CPU|", "error in dX", "error")}
+@dataclass(frozen=True)
+class Cell:
+    map: str
+    index: tuple[int, ...]
 
 
-def board(
-    key: str,
-    story: str,
-    maps: Mapping[str, Map],
-    facts: Mapping[str, Any],
-    axes: Sequence[Any] = (),
-) -> None:
-    """`story` names the module in static/stories that explains the cells, given `facts`."""
-    sizes = {tensor.side: tensor.values.shape for tensor in maps.values()}
-    request = (st.session_state.get(key) or {}).get("view") or {}
-    is_current = request.get("sizes") == {side: list(shape) for side, shape in sizes.items()}
-    boxes = boxes_for(sizes, axes, request.get("shown") if is_current else None)
-    data = {
-        "staticUrl": STATIC_URL,
-        "story": story,
-        "facts": facts,
-        "sizes": sizes,
-        "shown": request.get("shown") if is_current else None,
-        "boxes": {side: [(r.start, r.stop, r.step) for r in box] for side, box in boxes.items()},
-        "maps": {name: _encoded(tensor, boxes[tensor.side]) for name, tensor in maps.items()},
-    }
-    _mount(key=key, data=data, on_view_change=lambda: None)
+class Board:
+    """`parameter` is the one in the URL that holds the pinned cell, the slice and the zoom."""
+
+    def __init__(self, key: str, maps: Mapping[str, Map], parameter: str | None = "cell") -> None:
+        self._key, self._maps, self._parameter = key, maps, parameter
+        self._sizes = {tensor.side: list(tensor.values.shape) for tensor in maps.values()}
+        if parameter and (text := arrived_with(parameter)) and arrived_with("s"):
+            st.session_state[f"{key}.start"] = self._view_in(text)
+        sent = (st.session_state.get(key) or {}).get("view")
+        view = sent or st.session_state.get(f"{key}.start") or {}
+        self._view = view if view.get("sizes") == self._sizes else {}
+
+    @property
+    def pinned(self) -> Cell | None:
+        """The cell last sent by the browser, or named by a link."""
+        return self._checked(self._view.get("pinned"))
+
+    def draw(
+        self,
+        story: str,
+        facts: Mapping[str, Any],
+        axes: Sequence[Any] = (),
+        pinned: Cell | None = None,
+    ) -> None:
+        """`story` names the module in static/stories that explains the cells, given `facts`."""
+        sizes = {side: tuple(shape) for side, shape in self._sizes.items()}
+        shown, pinned = self._view.get("shown"), self.pinned or pinned
+        boxes = boxes_for(sizes, axes, shown)
+        data = {
+            "staticUrl": STATIC_URL,
+            "story": story,
+            "facts": facts,
+            "sizes": sizes,
+            "parameter": self._parameter,
+            "pinned": pinned and {"map": pinned.map, "index": pinned.index},
+            "shown": {s: [(r.start, r.stop) for r in shown_box(shown, s, sizes[s])] for s in sizes},
+            "boxes": {s: [(r.start, r.stop, r.step) for r in box] for s, box in boxes.items()},
+            "maps": {name: _encoded(each, boxes[each.side]) for name, each in self._maps.items()},
+        }
+        _mount(key=self._key, data=data, on_view_change=lambda: None)
+
+    def _checked(self, pinned: Any) -> Cell | None:
+        try:
+            cell = Cell(pinned["map"], tuple(pinned["index"]))
+            np.ravel_multi_index(cell.index, self._maps[cell.map].values.shape)
+        except (TypeError, KeyError, ValueError):
+            return None
+        return cell
+
+    def _view_in(self, text: str) -> dict[str, Any] | None:
+        """Reads `dx~0.1~0-2.0-2~0-1.0-3`: the map, the cell, then the spans shown on each side."""
+        try:
+            name, index, *boxes = text.split("~")
+            pinned = {"map": name, "index": list(map(int, index.split(".")))}
+            spans = [[list(map(int, s.split("-"))) for s in box.split(".")] for box in boxes]
+            if self._checked(pinned):
+                return {
+                    "sizes": self._sizes,
+                    "pinned": pinned,
+                    "shown": dict(zip(self._sizes, spans, strict=False)),
+                }
+        except ValueError:
+            pass
+        caution("The cell that this link names is damaged, so another one is selected.")
+        return None
 
 
 @np.errstate(over="ignore")
@@ -68,12 +113,15 @@ def _encoded(tensor: Map, box: Box) -> dict[str, Any]:
     # Means are milder than the cells behind them, so an overview has a scale of its own.
     is_overview = box[-1].step > 1 and tensor.palette == "value"
     coloured = [part] if is_overview else [tensor.values, tensor.coloured_with]
+    is_wide = part.dtype.kind in "iu"
     return {
         "side": tensor.side,
         "title": tensor.title,
         "subtitle": tensor.subtitle,
         "palette": tensor.palette,
+        "mosaicOf": tensor.mosaic_of,
         "range": finite_range(*(values for values in coloured if values is not None)),
+        "isFloat64": is_wide,
         # JSON has no NaN or infinity.
-        "float32": base64.b64encode(part.astype("<f4").tobytes()).decode(),
+        "base64": base64.b64encode(part.astype("<f8" if is_wide else "<f4").tobytes()).decode(),
     }

@@ -10,27 +10,33 @@ from gradview.explain.difference import difference
 from gradview.explain.study import Study
 from gradview.operators.resample import ResamplingGrad
 from gradview.wording import counted
-from widgets.board import Map, board
+from widgets.board import Board, Map
 from widgets.messages import note, problem
 from widgets.session import remembered
 
 _CURRENT = "The descriptor above"
 _GRADIENT, _FORWARD = "Gradient dX", "Forward Y"
+_NAMES = (_CURRENT, *CONVENTIONS)
+COMPARISON_CHOICES = {
+    "compare.A": _NAMES,
+    "compare.B": _NAMES,
+    "compare.pass": (_GRADIENT, _FORWARD),
+}
 
 
 def compare_conventions(study: Study) -> None:
-    columns = st.columns(3)
-    choices = [_CURRENT, *CONVENTIONS]
+    for key, default in zip(
+        COMPARISON_CHOICES, (_CURRENT, "DirectML nearest", _GRADIENT), strict=True
+    ):
+        st.session_state.setdefault(key, default)
+    *columns, last = st.columns(3)
     names = [
-        column.selectbox(
-            label, choices, choices.index(default), key=f"compare.{label}", persist_state="session"
-        )
-        for column, label, default in zip(
-            columns, "AB", (_CURRENT, "DirectML nearest"), strict=False
-        )
+        column.selectbox(label, _NAMES, key=f"compare.{label}", persist_state="session")
+        for column, label in zip(columns, "AB", strict=True)
     ]
-    shown = columns[2].segmented_control(
-        "Compare", [_GRADIENT, _FORWARD], default=_GRADIENT, required=True, key="compare.pass"
+    passes = COMPARISON_CHOICES["compare.pass"]
+    shown = last.segmented_control(
+        "Compare", passes, required=True, key="compare.pass", persist_state="session"
     )
     first, second = (_under(study, name, slot) for name, slot in zip(names, "AB", strict=True))
     is_gradient = shown == _GRADIENT
@@ -55,7 +61,7 @@ def compare_conventions(study: Study) -> None:
     }
     descs = [cast(ResamplingGrad, each.desc) for each in (first, second)]
     facts = {"name": "dX" if is_gradient else "Y", "axes": list(map(describe_axes, descs))}
-    board("compare.board", "conventions", maps, facts, descs[0].axis_maps())
+    Board("compare.board", maps, "compared").draw("conventions", facts, descs[0].axis_maps())
 
 
 def _under(study: Study, name: str, slot: str) -> Study:
@@ -63,5 +69,5 @@ def _under(study: Study, name: str, slot: str) -> Study:
         return study
     desc = CONVENTIONS[name].applied_to(cast(ResamplingGrad, study.desc))
     return remembered(
-        f"compare.{slot}", (study, name), lambda: Study(desc, study.x, study.dy, study.device)
+        f"compare.study{slot}", (study, name), lambda: Study(desc, study.x, study.dy, study.device)
     )

@@ -1,25 +1,30 @@
-"""Where one tensor's values come from: a pattern, a grid of typed cells, or a file."""
+"""Where one tensor's values come from: a pattern, a grid of typed cells, pasted text or a file."""
 
-import math
+import base64
+import contextlib
+import uuid
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from gradview.data.files import LoadedTensor, read_tensor
-from gradview.data.patterns import PATTERNS, make_pattern
-from gradview.descriptors.tensor import Array, TensorDesc, count_overflows
+from gradview.data.files import LoadedTensor, fit_to, read_tensor
+from gradview.data.patterns import PATTERNS, pattern_for
+from gradview.data.writers import as_npy
+from gradview.descriptors.operator import OperatorDesc
+from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.errors import InputError
-from gradview.wording import counted, sizes_text
 from widgets.grid_editor import GridEditor
 from widgets.messages import caution, note, problem
 from widgets.session import remembered
+from widgets.stored import stored
 
-PATTERN, GRID, FILE = "Pattern", "Grid", "File"
+PATTERN, GRID, PASTE, FILE = SOURCES = ("Pattern", "Grid", "Paste", "File")
 _EXAMPLE = "The example's values"
 _LONGEST_SIDES = (16, 64, 256, 1024, 1920)
+_MOST_VALUES_OFFERED_TO_A_LINK = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +32,21 @@ class Values:
     """`origin` changes whenever the array does, and is cheap to compare."""
 
     array: Array
-    origin: Hashable
+    origin: Hashable = field(default_factory=uuid.uuid4)
     is_picture: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class _Upload:
+    name: str
+    data: bytes
+    # A link holds a picture's values, not its file.
+    was_picture: bool = False
+
+
+class TooLargeForLink(Exception):
+    pass
 
 
 class DataSource:
@@ -42,152 +60,224 @@ class DataSource:
     ) -> None:
         """`fit` makes the descriptor take a file's sizes."""
         self.name, self._title, self._default_pattern, self._fit = name, title, default_pattern, fit
-        self._prefix = f"{page}.{name}."
+        self._prefix = f"{page}.data.{name}."
         self._grid = GridEditor(self._prefix + "grid")
-        self._tensor: TensorDesc | None = None
         self._values: Values | None = None
         self.error: str | None = None
+        if self._get("source") is None:
+            self.load(None)
 
     def load(self, example: Any | None) -> None:
-        self._set("example", None if example is None else np.asarray(example, float))
-        self._set("pattern", self._default_pattern if example is None else _EXAMPLE)
-        self._set("source", PATTERN)
+        self._set(
+            example=None if example is None else Values(np.asarray(example)),
+            pattern=self._default_pattern if example is None else _EXAMPLE,
+            source=PATTERN,
+        )
         self._grid.clear()
 
     @property
-    def uses_file(self) -> bool:
-        return self._get("source") == FILE and self._get("upload") is not None
+    def is_brought(self) -> bool:
+        """Whether the values are the user's own, from a file or pasted."""
+        return bool(self._get({FILE: "upload", PASTE: "text"}.get(self._get("source"), "nothing")))
 
-    def read(self, tensor: TensorDesc, seed: int) -> Values | None:
+    def read(self, desc: OperatorDesc, tensor_name: str, seed: int) -> Values | None:
         """The values, or None with `error` set. Call it before `draw`."""
-        self._tensor = tensor
+        tensor = desc.inputs[tensor_name]
+        self._set(tensor=tensor)
         try:
-            self._values = self._from_file(tensor) if self.uses_file else self._made(tensor, seed)
+            raw = self._brought() if self.is_brought else self._made(desc, tensor_name, seed)
+            key = (raw.origin, tensor.Sizes, tensor.DataType)
+            self._values = remembered(
+                self._prefix + "fitted", key, lambda: self._fitted(raw, tensor)
+            )
         except InputError as error:
-            self.error = str(error)
+            self.error = str(error).removeprefix(f"{self.name}: ")
         return self._values
 
-    def _made(self, tensor: TensorDesc, seed: int) -> Values:
-        pattern, example, sizes = self._get("pattern"), self._get("example"), tensor.Sizes
-        if pattern == _EXAMPLE and example.size == tensor.element_count:
-            base = Values(example.reshape(sizes), (example.tobytes(), sizes))
+    def _fitted(self, raw: Values, tensor: TensorDesc) -> Values:
+        array, warnings = fit_to(raw.array, tensor, self.name)
+        return Values(array, is_picture=raw.is_picture, warnings=tuple(warnings))
+
+    def _made(self, desc: OperatorDesc, tensor_name: str, seed: int) -> Values:
+        pattern, tensor = self._get("pattern"), desc.inputs[tensor_name]
+        if self._example_fits():
+            base: Values = self._get("example")
         else:
             pattern = self._default_pattern if pattern == _EXAMPLE else pattern
-            origin = (pattern, sizes, seed, self.name)
-            base = Values(remembered(self._prefix, origin, lambda: make_pattern(*origin)), origin)
+            recipe = (desc, tensor_name, pattern, seed, self.name)
+            base = remembered(self._prefix, recipe, lambda: Values(pattern_for(*recipe)))
         if self._get("source") != GRID:
             return base
-        array = self._grid.applied_to(base.array)
+        array = self._grid.applied_to(base.array.reshape(tensor.Sizes))
         return Values(array, (base.origin, self._grid.typed_cells()))
 
-    def _from_file(self, tensor: TensorDesc) -> Values:
+    def _example_fits(self) -> bool:
+        example, tensor = self._get("example"), self._get("tensor")
+        return (
+            self._get("pattern") == _EXAMPLE
+            and bool(tensor)
+            and example.array.size == tensor.element_count
+        )
+
+    def _brought(self) -> Values:
         loaded = self._loaded()
-        if _without_leading_ones(loaded.values.shape) != _without_leading_ones(tensor.Sizes):
-            raise InputError(
-                f"the file is {sizes_text(loaded.values.shape)}, "
-                f"but the descriptor makes {self.name} {sizes_text(tensor.Sizes)}"
-            )
-        origin = (self._get("upload").file_id, tensor.Sizes)
-        return Values(loaded.values.reshape(tensor.Sizes), origin, loaded.is_picture)
+        return Values(loaded.values, loaded, loaded.is_picture)
 
     def _loaded(self) -> LoadedTensor:
+        if self._get("source") == PASTE:
+            text = self._get("text")
+            return remembered(self._prefix + "read", text, lambda: read_tensor(text))
         upload, side = self._get("upload"), self._get("side") or _LONGEST_SIDES[-1]
-        return remembered(
-            self._prefix + "file",
-            (upload.file_id, side),
-            lambda: read_tensor(upload.getvalue(), side),
-        )
+        member = self._get("member") if upload.name.lower().endswith(".npz") else None
+        raw_type = self._get("tensor").dtype
+
+        def read() -> LoadedTensor:
+            loaded = read_tensor(
+                upload.data, side, name=upload.name, raw_type=raw_type, member=member or None
+            )
+            return replace(loaded, is_picture=True) if upload.was_picture else loaded
+
+        return remembered(self._prefix + "read", (upload, side, member, raw_type), read)
+
+    def snapshot(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"source": self._get("source"), "pattern": self._get("pattern")}
+        if self.is_brought and self._values:
+            name = self._get("upload").name if state["source"] == FILE else "pasted"
+            values = _packed(self._values.array)
+            return {
+                "source": FILE,
+                "name": name,
+                "values": values,
+                "picture": self._values.is_picture,
+            }
+        if self._example_fits():
+            state["values"] = _packed(self._get("example").array)
+        elif state["pattern"] == _EXAMPLE:
+            state["pattern"] = self._default_pattern
+        return state | ({"typed": self._grid.typed_cells()} if state["source"] == GRID else {})
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.load(None)
+        self._set(source=stored(state, "source", str, SOURCES))
+        if "name" in state:
+            name = f"{stored(state, 'name', str).removesuffix('.npy')}.npy"
+            self._set(upload=_Upload(name, _unpacked(state), stored(state, "picture", bool)))
+            return
+        self._set(pattern=stored(state, "pattern", str, [_EXAMPLE, *PATTERNS]))
+        if state["pattern"] == _EXAMPLE:
+            self._set(example=Values(read_tensor(_unpacked(state)).values))
+        if "typed" in state:
+            self._grid.restore(stored(state, "typed", list))
 
     def draw(self) -> None:
         source = st.segmented_control(
-            self._title,
-            [PATTERN, GRID, FILE],
-            required=True,
-            width="stretch",
-            key=self._prefix + "source",
-            persist_state="session",
+            self._title, SOURCES, required=True, width="stretch", **self._widget("source")
         )
-        if source == FILE:
-            self._draw_file()
-        elif source == GRID:
+        if source == GRID:
             self._grid.draw(self.name)
         else:
-            self._draw_pattern()
+            {PATTERN: self._draw_pattern, PASTE: self._draw_paste, FILE: self._draw_file}[source]()
         if self.error:
             problem(f"{self.name}: {self.error}")
-        elif self._tensor and self._values:
-            self._warn_of_changes(self._tensor, self._values)
+        elif self._values:
+            for warning in self._values.warnings:
+                caution(warning)
+            if self._get("tensor").overlaps_itself:
+                caution("Cells that share an address take the value of the first of them.")
 
     def _draw_pattern(self) -> None:
-        example = self._get("example")
+        choices = [*PATTERNS] if self._get("example") is None else [_EXAMPLE, *PATTERNS]
+        label = f"Pattern for {self.name}"
         pattern = st.selectbox(
-            f"Pattern for {self.name}",
-            [*PATTERNS] if example is None else [_EXAMPLE, *PATTERNS],
-            label_visibility="collapsed",
-            key=self._prefix + "pattern",
-            persist_state="session",
+            label, choices, label_visibility="collapsed", **self._widget("pattern")
         )
-        if pattern == _EXAMPLE and self._tensor and example.size != self._tensor.element_count:
+        if pattern == _EXAMPLE and not self._example_fits():
             note(f"The example has other sizes, so this is “{self._default_pattern}”.")
+
+    def _draw_paste(self) -> None:
+        st.text_area(
+            f"Text for {self.name}",
+            placeholder="A NumPy or PyTorch printout, a C initialiser, JSON, or spreadsheet cells",
+            label_visibility="collapsed",
+            on_change=self._fit_descriptor,
+            **self._widget("text"),
+        )
+        self._describe_brought("")
 
     def _draw_file(self) -> None:
         st.file_uploader(
             f"File for {self.name}",
-            type=["png", "jpg", "jpeg", "npy"],
             label_visibility="collapsed",
             key=self._prefix + "uploader",
             on_change=self._take_upload,
         )
-        if not self.uses_file:
-            note("Until a file is chosen, the pattern stays.")
+        if not self.is_brought:
+            note("PNG, JPEG, .npy, .npz, CSV, TSV, JSON, text or raw .bin.")
             return
-        try:
-            loaded = self._loaded()
-        except InputError as error:
-            self.error = str(error)
-            return
-        note(f"{self._get('upload').name}: {loaded.note}")
-        if loaded.is_picture:
+        upload = self._get("upload")
+        if upload.name.lower().endswith(".npz"):
+            st.text_input(
+                "Array in the archive", on_change=self._fit_descriptor, **self._widget("member")
+            )
+        loaded = self._describe_brought(f"{upload.name}: ")
+        if loaded and loaded.is_picture and not upload.was_picture:
             st.session_state.setdefault(self._prefix + "side", _LONGEST_SIDES[-1])
             st.select_slider(
                 "Shrink the picture to at most",
                 _LONGEST_SIDES,
                 format_func=lambda side: f"{side} px",
-                key=self._prefix + "side",
-                on_change=self._fit_to_file,
-                persist_state="session",
+                on_change=self._fit_descriptor,
+                **self._widget("side"),
             )
-        if self.error:
-            st.button("Use the file's sizes", key=self._prefix + "fit", on_click=self._fit_to_file)
 
-    def _warn_of_changes(self, tensor: TensorDesc, values: Values) -> None:
-        key = (values.origin, tensor.DataType)
-        count = remembered(self._prefix + "inf", key, lambda: count_overflows(tensor, values.array))
-        if count:
-            caution(f"{counted(count, 'value')} overflowed {tensor.DataType} and became infinite.")
-        if tensor.overlaps_itself:
-            caution(
-                "These strides give several cells one address. They share the first one's value."
-            )
+    def _describe_brought(self, prefix: str) -> LoadedTensor | None:
+        try:
+            loaded = self._loaded() if self.is_brought else None
+        except InputError as error:
+            self.error = str(error)
+            return None
+        if loaded:
+            note(prefix + loaded.note)
+            if self.error:
+                st.button("Use its sizes", key=self._prefix + "fit", on_click=self._fit_descriptor)
+        return loaded
 
     def _take_upload(self) -> None:
         # Kept apart from the uploader, which forgets its file whenever it is not on screen.
-        self._set("upload", self._get("uploader"))
-        self._fit_to_file()
+        file = self._get("uploader")
+        self._set(upload=file and _Upload(file.name, file.getvalue()))
+        self._fit_descriptor()
 
-    def _fit_to_file(self) -> None:
-        if self.uses_file:
-            try:
-                self._fit(self._loaded().values.shape)
-            except InputError:
-                return  # the next run reads the file again, and shows the message
+    def _fit_descriptor(self) -> None:
+        """A flat list or a table of the right size keeps the descriptor as it is."""
+        with contextlib.suppress(InputError):  # the next run meets the fault again, and shows it
+            if self.is_brought:
+                values, tensor = self._loaded().values, self._get("tensor")
+                is_flat = values.ndim == 1 or values.shape == (
+                    values.size // tensor.Sizes[-1],
+                    tensor.Sizes[-1],
+                )
+                if not (is_flat and values.size == tensor.element_count):
+                    self._fit((1,) * (tensor.rank - values.ndim) + values.shape)
+
+    def _widget(self, name: str) -> dict[str, Any]:
+        return {"key": self._prefix + name, "persist_state": "session"}
 
     def _get(self, name: str) -> Any:
         return st.session_state.get(self._prefix + name)
 
-    def _set(self, name: str, value: Any) -> None:
-        st.session_state[self._prefix + name] = value
+    def _set(self, **values: Any) -> None:
+        st.session_state.update({self._prefix + name: value for name, value in values.items()})
 
 
-def _without_leading_ones(sizes: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(size for axis, size in enumerate(sizes) if math.prod(sizes[: axis + 1]) > 1)
+def _packed(values: Array) -> str:
+    if values.size > _MOST_VALUES_OFFERED_TO_A_LINK:
+        raise TooLargeForLink
+    return base64.b64encode(as_npy(values)).decode()
+
+
+def _unpacked(state: dict[str, Any]) -> bytes:
+    try:
+        return base64.b64decode(stored(state, "values", str), validate=True)
+    except ValueError:
+        raise InputError("its values are damaged") from None

@@ -5,32 +5,55 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.explain.study import Study
+from gradview.explain.checked import CheckedRun
 from gradview.export.code import as_python
 from gradview.export.cpp import as_cpp
 from gradview.paths import PAGES
-from widgets.checks import comparison_table
+from widgets.checks import Results, comparison_table
+from widgets.downloads import downloads
+from widgets.messages import caution
+
+ABOUT, SAVE = "How it works", "Save and share"
+TABS = (ABOUT, "Errors and tolerance", "Kernel source", "Python", "C++", SAVE)
 
 
-def details(page: str, study: Study, extra: Mapping[str, Callable[[], None]] | None = None) -> None:
-    contents: dict[str, Callable[[], object]] = {
-        "How it works": lambda: st.markdown((PAGES / "help" / f"{page}.md").read_text("utf-8")),
-        **(extra or {}),
-        "Errors and tolerance": partial(comparison_table, study),
-        "Kernel source": partial(_kernel_source, study),
-        "Python": lambda: st.code(as_python(study.desc), "python"),
-        "C++": lambda: st.code(as_cpp(study.desc), "cpp"),
-    }
+def help_text(page: str) -> None:
+    st.markdown((PAGES / "help" / f"{page}.md").read_text("utf-8"))
+
+
+def details(
+    page: str,
+    results: Results,
+    first_tabs: Mapping[str, Callable[[], None]],
+    publish: Callable[[], bool] | None = None,
+) -> None:
+    """`publish` puts the page's state in its URL, and says whether it fitted."""
+    run, _ = [*results.values()][-1]
+    drawers: list[Callable[[], object]] = [
+        partial(comparison_table, results),
+        partial(_kernel_source, run),
+        lambda: st.code(as_python(run.desc), "python"),
+        lambda: st.code(as_cpp(run.desc), "cpp"),
+        partial(downloads, results, has_link=publish is not None),
+    ]
+    contents = {**first_tabs, **dict(zip(TABS[1:], drawers, strict=True))}
+    warning = st.container()
     tabs = st.tabs(list(contents), key=f"{page}.details", on_change="rerun")
     for tab, draw in zip(tabs, contents.values(), strict=True):
         if tab.open:
             with tab:
                 draw()
+    if publish and not publish():
+        with warning:
+            caution(
+                f"This data is too large for a link. Download the model instead, under “{SAVE}”."
+            )
 
 
-def _kernel_source(study: Study) -> None:
-    if study.device.is_reference:
+def _kernel_source(run: CheckedRun) -> None:
+    if run.device.is_reference:
         st.write("No kernel ran: the NumPy reference computed this.")
-    for kernel in study.backward.kernels:
-        st.caption(f"`{kernel.name}` computed dX. This is the whole text that the compiler got.")
-        st.code(kernel.source, "c", line_numbers=True)
+    for source in dict.fromkeys(kernel.source for kernel in run.kernels):
+        names = ", ".join(f"`{kernel.name}`" for kernel in run.kernels if kernel.source == source)
+        st.caption(f"{names} ran. This is the whole text that the compiler got.")
+        st.code(source, "c", line_numbers=True)

@@ -1,6 +1,8 @@
 """An editable grid. Typed cells lie over a pattern, and outlast changes of size."""
 
+import contextlib
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -8,7 +10,6 @@ import streamlit as st
 from gradview.data.numbers import parse_number
 from gradview.descriptors.tensor import MAX_RANK, Array
 from gradview.errors import InputError
-from gradview.wording import float32_text
 from widgets.messages import note
 
 _MOST_ROWS, _MOST_COLUMNS = 128, 64
@@ -31,6 +32,17 @@ class GridEditor:
     def typed_cells(self) -> tuple[tuple[Index, str], ...]:
         return tuple(self._typed.items())
 
+    def restore(self, cells: list[Any]) -> None:
+        """Takes what `typed_cells` gave, back from JSON."""
+        for cell in cells:
+            match cell:
+                case [[*index], str(text)] if len(index) == MAX_RANK and all(
+                    isinstance(at, int) and at >= 0 for at in index
+                ):
+                    self._typed[tuple(index)] = text
+                case _:
+                    raise InputError("its typed cells are damaged")
+
     def clear(self) -> None:
         self._typed.clear()
         # A new widget, because the old one would apply its own record of edits again.
@@ -38,13 +50,19 @@ class GridEditor:
 
     def applied_to(self, base: Array) -> Array:
         self._base = base
-        values = base.astype(np.float64)
+        # Python's own integers, so that a typed 64-bit one stays exact.
+        values = base.astype(np.float64 if base.dtype.kind == "f" else object)
         for index, text in self._typed_within(base.shape).items():
             try:
                 values[index] = parse_number(text)
             except InputError as error:
                 raise InputError(f"cell {list(index)}: {error}") from None
-        return values
+        if values.dtype != object:
+            return values
+        with contextlib.suppress(OverflowError, ValueError):
+            if (integers := values.astype(base.dtype)).tolist() == values.tolist():
+                return integers
+        return values.astype(np.float64)  # the caller names the cell that does not fit
 
     def _typed_within(self, shape: tuple[int, ...]) -> dict[Index, str]:
         limits = (1,) * (MAX_RANK - len(shape)) + shape
@@ -65,7 +83,7 @@ class GridEditor:
         rows = [row for row, _ in zip(np.ndindex(shape[:-1]), range(_MOST_ROWS), strict=False)]
         columns = range(min(shape[-1], _MOST_COLUMNS))
         cells = [
-            [typed.get((*row, c)) or float32_text(self._base[(*row, c)]) for c in columns]
+            [typed.get((*row, c)) or str(self._base[(*row, c)]).removesuffix(".0") for c in columns]
             for row in rows
         ]
         labels = [

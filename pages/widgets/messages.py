@@ -26,3 +26,7 @@ def note(text: str) -> None:
 
 def heading(title: str, lead: str) -> None:
     st.html(f'<header class="gv-heading"><h1>{escape(title)}</h1><p>{escape(lead)}</p></header>')
+
+
+def formula(text: str, summary: str) -> None:
+    st.html(f'<div class="gv-definition"><pre>{escape(text)}</pre><p>{escape(summary)}</p></div>')

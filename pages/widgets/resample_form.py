@@ -1,6 +1,7 @@
 """The ResampleGrad form: the descriptor's fields, the conventions, and linked sizes and scales."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -17,10 +18,16 @@ from gradview.explain.linking import (
 )
 from gradview.operators.resample import ResampleGradDesc
 from widgets.descriptor_form import DescriptorForm
+from widgets.stored import stored
 
 _CUSTOM = "Custom"
 _APART = "Apart"
 _OPERATORS = ("RESAMPLE_GRAD", "RESAMPLE_GRAD1")
+_CHOICES = {
+    "operator": _OPERATORS,
+    "convention": (_CUSTOM, *CONVENTIONS),
+    "link": (*map(str, ScaleRule), _APART),
+}
 
 
 class ResampleForm(DescriptorForm):
@@ -30,6 +37,14 @@ class ResampleForm(DescriptorForm):
     def load(self, desc: OperatorDesc) -> None:
         super().load(desc)
         self.write({"operator": desc.operator_type, "convention": _CUSTOM, "link": ScaleRule.SIZES})
+
+    def snapshot(self) -> dict[str, str]:
+        return super().snapshot() | {name: self.text(name) for name in _CHOICES}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.write({name: stored(state, name, str, among) for name, among in _CHOICES.items()})
+        self.operator = operator_named(self.text("operator"))
+        super().restore(state)
 
     def read(self) -> OperatorDesc | None:
         self.operator = operator_named(self.text("operator"))
@@ -63,7 +78,7 @@ class ResampleForm(DescriptorForm):
         self.field(SCALES, "Scales s", on_change=partial(self._follow, SCALES))
         st.segmented_control(
             "Link sizes and scales",
-            [*map(str, ScaleRule), _APART],
+            _CHOICES["link"],
             required=True,
             width="stretch",
             help="Set apart, surplus output is cropped and a shortfall repeats the edge.",
@@ -93,16 +108,13 @@ class ResampleForm(DescriptorForm):
         twins = twins_of(name) if name in CONVENTIONS else []
         st.selectbox(
             "Convention",
-            [_CUSTOM, *CONVENTIONS],
+            _CHOICES["convention"],
             help="Sets the mode, the scales and the offsets as that framework does."
             + (f" This one equals {'; '.join(twins)}." if twins else ""),
             key=self.key("convention"),
             on_change=self._adopt_convention,
             persist_state="session",
         )
-
-    def _texts(self) -> dict[str, str]:
-        return {path: self.text(path) for path in (INPUT_SIZES, OUTPUT_SIZES, SCALES, *OFFSETS)}
 
     def _follow(self, edited: str) -> None:
         link = self.text("link")

@@ -1,93 +1,183 @@
-"""The frame of a gradient page: examples, descriptor and data in the sidebar, and their study."""
+"""The frame of a page: examples, descriptor and data in the sidebar, and the link to them all."""
 
-from collections.abc import Callable, Sequence
-from typing import cast
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-from gradview.descriptors.operator import GradientDesc, Sample
+from gradview.descriptors.operator import GradientDesc, OperatorDesc, Sample
+from gradview.descriptors.tensor import Array
+from gradview.errors import InputError
 from gradview.explain.study import Study
-from widgets.data_source import DataSource
+from gradview.export.link import decode_state, encode_state
+from gradview.runtime.device import Device
+from widgets.address import arrived_with, show_in_address
+from widgets.data_source import DataSource, TooLargeForLink, Values
 from widgets.descriptor_form import DescriptorForm
 from widgets.device_picker import chosen_device, device_picker
 from widgets.messages import caution
 from widgets.session import last_remembered, remembered
+from widgets.stored import stored
+
+T = TypeVar("T")
+_SEEDS = range(2**32)
 
 
 class Workbench:
     def __init__(
-        self, form: DescriptorForm, samples: Sequence[Sample], x: DataSource, dy: DataSource
+        self,
+        form: DescriptorForm,
+        samples: Sequence[Sample],
+        source_for: Callable[[str], DataSource],
+        choices: Mapping[str, Collection[str]],
     ) -> None:
-        self._form, self._x, self._dy = form, x, dy
+        """`choices` has the keys and options of the page's other widgets that a link restores."""
+        self._form, self._source_for, self._choices = form, source_for, choices
         self._samples = {sample.name: sample for sample in samples}
-        self.x_is_picture = False
+        self._sources: dict[str, DataSource] = {}
+        self._banner: Any = None
+        self.values: dict[str, Values] = {}
 
-    def study(self, draw_form: Callable[[], None]) -> Study:
-        """Draws the sidebar. While an entry is wrong, the last valid study stays on screen."""
-        form = self._form
+    def study(self) -> Study:
+        """For a gradient operator, whose forward pass's input needs values too."""
+
+        def compute(desc: OperatorDesc, arrays: Mapping[str, Array], device: Device) -> Study:
+            x, dy = arrays["InputTensor"], arrays["InputGradientTensor"]
+            return Study(cast(GradientDesc, desc), x, dy, device)
+
+        return self.run(compute, lambda desc: [cast(GradientDesc, desc).forward(), desc])
+
+    def run(
+        self,
+        compute: Callable[[OperatorDesc, Mapping[str, Array], Device], T],
+        readers: Callable[[OperatorDesc], list[OperatorDesc]] = lambda desc: [desc],
+    ) -> T:
+        """Draws the sidebar. While an entry is wrong, the last valid result stays on screen."""
+        form, self._banner = self._form, st.container()
         if form.key("example") not in st.session_state:
-            st.session_state[form.key("example")] = next(iter(self._samples))
-            self._load_example()
+            self._open()
+        if handed := st.session_state.pop(form.key("handed"), None):
+            self._load(handed)
 
-        device = chosen_device()
-        desc = cast(GradientDesc | None, form.read())
-        x = dy = None
+        device, desc = chosen_device(), form.read()
         if desc:
             seed = st.session_state.get(form.key("seed")) or 0
-            x = self._x.read(desc.forward().inputs["InputTensor"], seed)
-            dy = self._dy.read(desc.inputs["InputGradientTensor"], seed)
+            owners = {name: reader for reader in readers(desc) for name in reader.inputs}
+            st.session_state[form.key("inputs")] = list(owners)
+        self._sources = {
+            name: self._source_for(name) for name in st.session_state.get(form.key("inputs"), [])
+        }
+        if desc:
+            read = {name: self._sources[name].read(owners[name], name, seed) for name in owners}
+            self.values = {name: values for name, values in read.items() if values}
         with st.sidebar:
-            self._draw_sidebar(draw_form)
+            self._draw_sidebar()
 
-        banner = st.container()
-        if desc and x and dy:
-            self.x_is_picture = x.is_picture
-            key = (desc, x.origin, dy.origin, device.name)
-            with banner, st.spinner("Computing on the device and on the CPU"):
-                return remembered(form.page, key, lambda: Study(desc, x.array, dy.array, device))
-        with banner:
-            place, fault = (
-                ("Descriptor", form.error) if form.error else ("Data", self._data_fault())
-            )
-            caution(f"Showing the last valid result. Under {place} in the sidebar: {fault}")
-        study = last_remembered(form.page)
-        if not isinstance(study, Study):
+        if desc and len(self.values) == len(self._sources):
+            key = (desc, device.name, *(values.origin for values in self.values.values()))
+            arrays = {name: values.array for name, values in self.values.items()}
+            with self._banner, st.spinner("Computing on the device and on the CPU"):
+                return remembered(form.page, key, lambda: compute(desc, arrays, device))
+        faults = [f"{data.name}: {data.error}" for data in self._sources.values() if data.error]
+        place, fault = ("Descriptor", form.error) if form.error else ("Data", faults[0])
+        last = last_remembered(form.page)
+        kept = "" if last is None else "Showing the last valid result. "
+        with self._banner:
+            caution(f"{kept}Under {place} in the sidebar: {fault}")
+        if last is None:
             st.stop()
-        return study
+        return cast(T, last)
 
-    def _data_fault(self) -> str:
-        return next(f"{data.name}: {data.error}" for data in (self._x, self._dy) if data.error)
+    def palette_of(self, name: str) -> str:
+        return "picture" if name in self.values and self.values[name].is_picture else "value"
 
-    def _draw_sidebar(self, draw_form: Callable[[], None]) -> None:
+    def publish(self, **parameters: str) -> bool:
+        """Puts the page's state in its URL. Call it last. False if the data is too large."""
+        if self._form.error or len(self.values) < len(self._sources):
+            return True  # the URL keeps the last valid state, as the page does
+        try:
+            link = encode_state(self._snapshot())
+        except TooLargeForLink:
+            link = None
+        show_in_address({**parameters, "s": link})
+        return link is not None
+
+    def _snapshot(self) -> dict[str, Any]:
+        form = self._form
+        return {
+            "page": form.page,
+            "example": st.session_state[form.key("example")],
+            "seed": st.session_state.get(form.key("seed")) or 0,
+            "form": form.snapshot(),
+            "data": {name: source.snapshot() for name, source in self._sources.items()},
+            "choices": {k: st.session_state[k] for k in self._choices if st.session_state.get(k)},
+        }
+
+    def _open(self) -> None:
+        first = next(iter(self._samples))
+        st.session_state[self._form.key("example")] = first
+        self._load_example()
+        try:
+            if (link := arrived_with("s")) is not None:
+                self._restore(decode_state(link))
+        except InputError as error:
+            st.session_state.update({self._form.key("example"): first, "arrival": {}})
+            self._load_example()
+            with self._banner:
+                caution(f"This link cannot be opened, because {error}. These are the defaults.")
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        form = self._form
+        stored(state, "page", str, [form.page])
+        form.restore(stored(state, "form", dict))
+        if form.read() is None:
+            fault, form.error = form.error, None
+            raise InputError(f"its descriptor is invalid ({fault})")
+        for name in stored(state, "data", dict):
+            self._source_for(name).restore(stored(state["data"], name, dict))
+        st.session_state[form.key("seed")] = stored(state, "seed", int, _SEEDS)
+        # Examples and tabs may be renamed; the link does not depend on them.
+        if (example := stored(state, "example", str)) in self._samples:
+            st.session_state[form.key("example")] = example
+        for key, choice in stored(state, "choices", dict).items():
+            if choice in list(self._choices.get(key, ())):
+                st.session_state[key] = choice
+
+    def _draw_sidebar(self) -> None:
+        form = self._form
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             st.selectbox(
                 "Start from an example",
                 self._samples,
-                key=self._form.key("example"),
+                key=form.key("example"),
                 on_change=self._load_example,
                 persist_state="session",
             )
             st.button("Reset", help="Return to the example", on_click=self._load_example)
         descriptor, data, device = st.tabs(["Descriptor", "Data and upload", "Device"])
         with descriptor:
-            draw_form()
+            form.draw()
         with data:
-            with st.container():
-                self._x.draw()
-            with st.container():
-                self._dy.draw()
+            for source in self._sources.values():
+                with st.container():
+                    source.draw()
+            label = "Seed for random patterns"
             st.number_input(
-                "Seed for random patterns",
-                min_value=0,
-                max_value=2**32 - 1,
-                key=self._form.key("seed"),
-                persist_state="session",
+                label, _SEEDS[0], _SEEDS[-1], key=form.key("seed"), persist_state="session"
             )
         with device:
             device_picker()
 
     def _load_example(self) -> None:
-        sample = self._samples[st.session_state[self._form.key("example")]]
+        self._load(self._samples[st.session_state[self._form.key("example")]])
+
+    def _load(self, sample: Sample) -> None:
         self._form.load(sample.desc)
-        self._x.load(sample.inputs.get("InputTensor"))
-        self._dy.load(sample.inputs.get("InputGradientTensor"))
+        earlier = st.session_state.get(self._form.key("inputs"), [])
+        for name in {*earlier, *sample.desc.inputs, *sample.inputs}:
+            self._source_for(name).load(sample.inputs.get(name))
+
+
+def hand_over(page: str, sample: Sample) -> None:
+    """The page opens on `sample` when it next runs."""
+    st.session_state[f"{page}.handed"] = sample

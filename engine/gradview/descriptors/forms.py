@@ -127,11 +127,15 @@ def worked_out(
 
 
 def _corrected(texts: Mapping[str, str], path: str, error: DescriptorError) -> str:
+    if path.endswith(".Sizes"):
+        return with_sizes(texts, error.field.partition(".")[0], error.expected)[1]
     text = text_of(error.expected)
-    if path.endswith(f".{DATA_TYPE}") and text == texts[DATA_TYPE]:
-        return ""
-    if in_list := re.match(r"\w+\[(\d+)\]\.Sizes", error.field):
-        items = _split(texts[path])
-        items[int(in_list[1])] = text
-        return _joined(items)
-    return text
+    return "" if path.endswith(f".{DATA_TYPE}") and text == texts[DATA_TYPE] else text
+
+
+def with_sizes(texts: Mapping[str, str], tensor: str, sizes: Any) -> tuple[str, str]:
+    """The path and the new text that give one tensor, perhaps of a list, other sizes."""
+    name, _, position = tensor.rstrip("]").partition("[")
+    items = _split(texts[f"{name}.Sizes"]) if position else [""]
+    items[int(position or 0)] = text_of(sizes)
+    return f"{name}.Sizes", _joined(items)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gradview.descriptors.tensor import Array
-from gradview.explain.study import CheckedRun
+from gradview.explain.checked import CheckedRun
 
 
 @dataclass(frozen=True, eq=False)

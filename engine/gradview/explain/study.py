@@ -1,50 +1,16 @@
 """One experiment with a gradient operator: both passes on a device, and the checks on them."""
 
-import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gradview import reference
-from gradview.calls import prepare, read_outputs, run_one
-from gradview.comparison import Comparison, compare_with
-from gradview.descriptors.operator import GradientDesc, OperatorDesc
+from gradview.calls import run_one
+from gradview.comparison import Comparison
+from gradview.descriptors.operator import GradientDesc
 from gradview.descriptors.tensor import Array, as_stored
-from gradview.planning.launch import Kernel
+from gradview.explain.checked import checked_run
 from gradview.runtime.device import Device
-from gradview.runtime.timing import time_dispatches
-
-_TIMED_RUNS = 5
-_MOST_ELEMENTS_TIMED_AGAIN = 2**20
-
-
-@dataclass(frozen=True, eq=False)
-class CheckedRun:
-    """An operator's one output. `device_ms` is None when the reference itself computed it."""
-
-    desc: OperatorDesc
-    result: Array
-    comparison: Comparison
-    device_ms: float | None
-    reference_ms: float
-    kernels: tuple[Kernel, ...]
-
-
-def checked_run(desc: OperatorDesc, known: Mapping[str, Array], device: Device) -> CheckedRun:
-    inputs = {name: known[name] for name in desc.inputs}
-    binding, buffers = prepare(device, desc, inputs)
-    is_small = max(t.element_count for t in desc.tensors.values()) <= _MOST_ELEMENTS_TIMED_AGAIN
-    timing = time_dispatches(binding, _TIMED_RUNS if is_small and not device.is_reference else 1)
-    (result,) = read_outputs(desc, buffers).values()
-    start = time.perf_counter()
-    (expected,) = reference.evaluate(desc, inputs).values()
-    reference_ms = (time.perf_counter() - start) * 1e3
-    comparison = compare_with(expected, result)
-    return CheckedRun(
-        desc, result, comparison, timing.device_ms, reference_ms, binding.operator.kernels
-    )
 
 
 @dataclass(frozen=True)
@@ -109,5 +75,8 @@ def _finite(values: Array) -> Array:
 def _inner(result: Array, other: Array, comparison: Comparison) -> tuple[float, float]:
     """Σ result × other, and how far that may be off: each cell's tolerance, plus float64's own."""
     products = np.multiply(result, other, dtype=np.float64)
-    slack = np.sum(comparison.tolerance * np.abs(other)) + 2.0**-46 * np.abs(products).sum()
+    slack = (
+        np.sum(comparison.tolerance * np.abs(other, dtype=np.float64))
+        + 2.0**-46 * np.abs(products).sum()
+    )
     return float(products.sum()), float(slack)

@@ -23,7 +23,7 @@ def boxes_for(
     sizes: Mapping[str, tuple[int, ...]], axes: Sequence[AxisMap], view: Any
 ) -> dict[str, Box]:
     """`view` comes from the browser: {side: [[start, stop], ...]}. A bad one is ignored."""
-    shown = {side: _requested(view, side, shape) for side, shape in sizes.items()}
+    shown = {side: shown_box(view, side, shape) for side, shape in sizes.items()}
     boxes = {}
     for side, shape in sizes.items():
         if math.prod(shape) <= MOST_CELLS_SHOWN:
@@ -39,7 +39,8 @@ def boxes_for(
     return boxes
 
 
-def _requested(view: Any, side: str, shape: tuple[int, ...]) -> Box:
+def shown_box(view: Any, side: str, shape: tuple[int, ...]) -> Box:
+    """The box that `view` names, or the whole first slice if it names none that fits."""
     try:
         box = tuple(range(start, stop) for start, stop in view[side])
         fits = all(0 <= r.start < r.stop <= size for r, size in zip(box, shape, strict=True))

@@ -1,4 +1,4 @@
-"""The resampling operators and their gradients."""
+"""Resampling."""
 
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar, Self
@@ -69,6 +69,9 @@ class Resampling(OperatorDesc):
 
     formula: ClassVar[str] = "Y[o] = X at p, where p = (o − b) / s − a on every axis"
     ranks: ClassVar[range] = range(1, 5)
+    differences: ClassVar[tuple[str, ...]] = (
+        "DirectML leaves the precision of positions open. Here they are exact.",
+    )
 
     @classmethod
     def forward_order(cls) -> tuple[str, str]:
@@ -234,6 +237,10 @@ class Resample2Desc(Resampling):
 
 class ResamplingGrad(Resampling, GradientDesc):
     formula: ClassVar[str] = "dX = Wᵀ dY, where the forward pass is Y = W X"
+    differences: ClassVar[tuple[str, ...]] = (
+        *Resampling.differences,
+        "The offsets are the forward ones, as documented. The real library may exchange them.",
+    )
     _forward: ClassVar[type[Resampling]]
 
     InputGradientTensor: Input

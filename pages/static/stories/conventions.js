@@ -22,7 +22,6 @@ export default class ConventionsStory {
   axisName = (axis) => axisName(axis, this.board.view.rank);
   slicesTogether = (axis) => this.conventions[0][axis].isIdentity;
   reach = (side, axis, span) => this.conventions[0][axis].reach(side, span);
-  partnersOf = () => null;
   flagsOn = () => [];
 
   explain(focus) {

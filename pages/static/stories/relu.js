@@ -41,7 +41,6 @@ export default class ReluStory {
 
   axisName = (axis) => (this.board.view.rank === 4 ? axisName(axis, 4) : `axis ${axis}`);
   slicesTogether = () => true;
-  partnersOf = () => null;
   sourcesOf = (box) => box;
   isOpen = (index) => this.board.blocks.coverage.at(index) === 1;
   flowFrom = (index) => (this.isOpen(index) ? [{ index, weight: 1 }] : []);
