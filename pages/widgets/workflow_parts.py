@@ -1,13 +1,31 @@
-"""Bits of HTML that the parts of the Workflow page share."""
+"""What the parts of the Workflow page share."""
 
 import base64
+from collections.abc import Sequence
 from html import escape
+from typing import Any, TypeVar
+
+import streamlit as st
 
 from gradview.descriptors.tensor import Array
 from gradview.explain.upscaler_pictures import Picture, picture_of
 
+T = TypeVar("T")
+
 OPERATORS = ("Resample", "Convolution", "Normalisation", "Activation")
 _MARKS = {"good": "✓", "bad": "✗", "none": "–"}
+
+
+def choice_in_url(label: str, options: Sequence[T], default: T, key: str, **look: Any) -> T:
+    # An empty value in the URL clears even a required control. A second run puts the default back.
+    if st.session_state.get(key, default) is None:
+        st.session_state[key] = default
+    chosen: T | None = st.segmented_control(
+        label, options, default=default, required=True, key=key, bind="query-params", **look
+    )
+    if chosen is None:
+        st.rerun()
+    return chosen
 
 
 def operator_names(fused: bool) -> list[str]:

@@ -44,7 +44,7 @@ def _run(times: int, *models: Upscaler) -> None:
 def _lane(model: Upscaler, longest: float, is_chosen: bool) -> str:
     bars = ""
     for index, (start, end) in enumerate(model.spans or ()):
-        label = f"{operator_names(model.fused)[index]} {time_text(end - start)}"
+        label = f"{time_text(end - start)} · {operator_names(model.fused)[index]}"
         left, width = (f"{ms / longest if longest else 0:.3%}" for ms in (start, end - start))
         bars += (
             f'<div class="gv-wf-bar gv-wf-tint-{index}" title="{label}" '

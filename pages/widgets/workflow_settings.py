@@ -11,7 +11,7 @@ from widgets.device_picker import device_picker
 from widgets.messages import note, problem
 from widgets.server import STATIC
 from widgets.session import remembered
-from widgets.workflow_parts import picture_tag
+from widgets.workflow_parts import choice_in_url, picture_tag
 
 _PHOTOGRAPH = STATIC / "workflow_cat.png"
 
@@ -34,15 +34,7 @@ def sidebar() -> Settings:
             help="With FusedActivation, the normalisation's kernel applies the sigmoid before it "
             "stores a value. That saves a dispatch and a buffer.",
         )
-        scale = st.segmented_control(
-            "Scale",
-            (2, 3, 4),
-            default=3,
-            required=True,
-            key="scale",
-            bind="query-params",
-            width="stretch",
-        )
+        scale = choice_in_url("Scale", (2, 3, 4), 3, "scale", width="stretch")
         preview = st.container()
         image, origin, caption = _image()
         with preview:

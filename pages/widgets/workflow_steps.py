@@ -6,7 +6,7 @@ import streamlit as st
 
 from gradview.explain.upscaler import STEPS, Upscaler, code_of, whole_script
 from gradview.wording import counted
-from widgets.workflow_parts import card, size_text, time_text
+from widgets.workflow_parts import card, choice_in_url, size_text, time_text
 
 _KEY = "step"
 _ORDER = list(STEPS)
@@ -60,15 +60,8 @@ _LESSONS = {
 
 def stepper() -> str:
     with st.container(horizontal=True, gap="xsmall", key="workflow-stepper"):
-        step = st.segmented_control(
-            "Step",
-            _ORDER,
-            default=_ORDER[0],
-            required=True,
-            key=_KEY,
-            bind="query-params",
-            label_visibility="collapsed",
-            width="stretch",
+        step = choice_in_url(
+            "Step", _ORDER, _ORDER[0], _KEY, label_visibility="collapsed", width="stretch"
         )
         st.button("‹ Back", on_click=_move, args=(-1,), disabled=step == _ORDER[0])
         st.button("Next ›", on_click=_move, args=(1,), disabled=step == _ORDER[-1], type="primary")
