@@ -1,0 +1,97 @@
+"""A chain on a device: its buffers, and its two command lists."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gradview.calls import DeviceChoice
+from gradview.descriptors.enums import FLOAT_TYPES
+from gradview.descriptors.tensor import Array, values_for
+from gradview.errors import InputError
+from gradview.network.layers import Layer
+from gradview.network.passes import Loss, plan_passes
+from gradview.network.tape import Step
+from gradview.runtime.commands import CommandList
+from gradview.runtime.device import Device
+from gradview.runtime.selection import open_device
+from gradview.wording import quoted, suggestion
+
+
+class Network:
+    """Layers and a loss, compiled and bound once. Tensors go by name.
+
+    `x0` is the input. Layer n gives `xn`, and may have weights `wn` and biases `bn`. `dx0`, `dwn`
+    and so on are the gradients of `loss`, which compares the last activation with `target`.
+    Weights start as seeded He-normal numbers, and everything else as zeros.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        input_sizes: Sequence[int],
+        *,
+        loss: Loss = "mean_squared_error",
+        data_type: str = "FLOAT32",
+        input_gradient: bool = True,
+        seed: int = 0,
+        device: DeviceChoice = None,
+    ) -> None:
+        if data_type not in FLOAT_TYPES:
+            raise InputError(f"data_type: must be FLOAT32 or FLOAT16, got {quoted(data_type)}")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"seed: must be a whole number from 0 up, got {quoted(seed)}")
+        self.layers = tuple(layers)
+        passes = plan_passes(self.layers, input_sizes, loss, input_gradient)
+        self.device = device if isinstance(device, Device) else open_device(device)
+        self.parameters = passes.parameters
+        self.tensors = MappingProxyType(
+            {name: tensor.replace(DataType=data_type) for name, tensor in passes.tensors.items()}
+        )
+        self.device._require_room({name: t.size_in_bytes for name, t in self.tensors.items()})
+        self.buffers = MappingProxyType(
+            {name: self.device.allocate(tensor) for name, tensor in self.tensors.items()}
+        )
+        self.forward_steps, self.backward_steps = (
+            tuple(replace(step, desc=step.desc.with_data_type(data_type)) for step in steps)
+            for steps in (passes.forward, passes.backward)
+        )
+        self.forward = self._record(self.forward_steps)
+        self.backward = self._record(self.backward_steps)
+
+        rng = np.random.default_rng(seed)
+        for name in (name for name in self.parameters if name.startswith("w")):
+            sizes = self.tensors[name].Sizes
+            self.write(name, rng.normal(0, math.sqrt(2 / math.prod(sizes[1:])), sizes))
+
+    def write(self, name: str, values: ArrayLike) -> None:
+        tensor = self.tensors[self._known(name)]
+        self.buffers[name].write(values_for(tensor, values, name), tensor)
+
+    def read(self, name: str) -> Array:
+        """Wait for queued work, then copy a tensor to the host."""
+        return self.buffers[self._known(name)].read(self.tensors[name])
+
+    def run(self, x: ArrayLike, target: ArrayLike) -> float:
+        """Write the input and the target, execute both passes and return the loss."""
+        self.write("x0", x)
+        self.write("target", target)
+        self.forward.execute()
+        self.backward.execute()
+        return float(self.read("loss").item())
+
+    def _record(self, steps: Sequence[Step]) -> CommandList:
+        commands = self.device.command_list()
+        for step in steps:
+            buffers = {field: self.buffers[name] for field, name in step.names.items()}
+            commands.record(self.device.compile(step.desc).bind(**buffers))
+        return commands
+
+    def _known(self, name: str) -> str:
+        if name not in self.tensors:
+            hint = suggestion(str(name), self.tensors)
+            raise InputError(f"this network has no tensor {quoted(name)}{hint}")
+        return name
