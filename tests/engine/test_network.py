@@ -92,8 +92,7 @@ def torch_layer(torch, layer, activations, w, b, sizes):
         case nn.Resample(mode="linear"):
             return functional.interpolate(x, sizes[2:], mode="bilinear")
         case nn.Resample():
-            # PyTorch breaks a tie between two neighbours upward, and DirectML downward.
-            return functional.interpolate(x.flip(2, 3), sizes[2:], mode="nearest-exact").flip(2, 3)
+            return functional.interpolate(x, sizes[2:], mode="nearest-exact")
         case nn.Convolution():
             return functional.conv2d(x, w, b, layer.stride, layer.border)
         case nn.AveragePooling():
