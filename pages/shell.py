@@ -23,6 +23,7 @@ pages = [
     resample_grad(url_path="resample_grad", visibility="visible" if came_by_name else "hidden"),
     st.Page("relu_grad.py", title="ReluGrad", url_path="relu_grad"),
     st.Page("operators.py", title="Operators", url_path="operators"),
+    st.Page("models.py", title="Models", url_path="models"),
     st.Page("workflow.py", title="Workflow", url_path="workflow"),
 ]
 note_arrival()

@@ -62,8 +62,20 @@ __all__ = [
 if TYPE_CHECKING:
     # Only for editors and type checkers, which cannot follow the loop below.
     from gradview.operators.activation import *  # noqa: F403
+    from gradview.operators.adam import *  # noqa: F403
+    from gradview.operators.convolution import *  # noqa: F403
+    from gradview.operators.elementwise import *  # noqa: F403
+    from gradview.operators.gemm import *  # noqa: F403
+    from gradview.operators.movement import *  # noqa: F403
+    from gradview.operators.normalization import *  # noqa: F403
+    from gradview.operators.pooling import *  # noqa: F403
+    from gradview.operators.recurrent import *  # noqa: F403
+    from gradview.operators.reduction import *  # noqa: F403
     from gradview.operators.resample import *  # noqa: F403
     from gradview.operators.resample_calls import *  # noqa: F403
+    from gradview.operators.sequences import *  # noqa: F403
+    from gradview.operators.slicing import *  # noqa: F403
+    from gradview.operators.softmax import *  # noqa: F403
 else:
     for _family in modules_of("gradview.operators"):
         globals().update({name: getattr(_family, name) for name in _family.__all__})

@@ -5,7 +5,7 @@ import { Area, LEAST_CELL_FOR } from "./area.js";
 import { button, fill, html, svg } from "./dom.js";
 import { savePng } from "./figure_png.js";
 import { numberText } from "./format.js";
-import { flagMarks, hatching, outline, ticks, tileBorders, values } from "./overlays.js";
+import { dimming, flagMarks, hatching, outline, ticks, tileBorders, values } from "./overlays.js";
 import { specialKind } from "./palette.js";
 import { clamp, steps } from "./spans.js";
 
@@ -187,6 +187,7 @@ export class Heatmap {
   highlight(...regions) {
     fill(
       this.marks,
+      regions.some((region) => region.dim) && dimming(this.area, regions),
       regions.map((region) => outline(this.area, region)),
     );
   }

@@ -112,20 +112,29 @@ export function flagMarks(area, { kind, row: flagsRow, column: flagsColumn }) {
     .map(({ x, y, width }) => mark(kind === "float32" ? x + width - inset : x + inset, y + inset));
 }
 
-/** `labelAt(row, column)` gives a partner's weight, and `dim` fades everything else. */
-export function outline(area, { labelAt, dim, isFocus, isFaint, ...region }) {
-  const within = (span, limits) => [Math.max(span[0], limits[0]), Math.min(span[1], limits[1])];
-  const [rows, columns] = [within(region.rows, area.rows), within(region.columns, area.columns)];
-  if (!length(rows) || !length(columns)) return [];
-  const box = area.rectangle(rows, columns, 5);
+/** Fades everything outside the regions, which do not overlap. */
+export function dimming(area, regions) {
   const path = ({ x, y, width, height }) => `M${x} ${y}h${width}v${height}h${-width}z`;
+  const lit = regions.map((region) => visiblePart(area, region)).filter(Boolean);
+  const holes = new Set(lit.map((spans) => path(area.rectangle(...spans))));
+  const d = [path(area.rectangle(area.rows, area.columns)), ...holes].join("");
+  return holes.size > 0 && svg("path", { class: "gv-dim", d });
+}
+
+function visiblePart(area, { rows, columns }) {
+  const within = (span, limits) => [Math.max(span[0], limits[0]), Math.min(span[1], limits[1])];
+  const spans = [within(rows, area.rows), within(columns, area.columns)];
+  return spans.every(length) ? spans : null;
+}
+
+/** `labelAt(row, column)` gives a partner's weight. */
+export function outline(area, { labelAt, isFocus, isFaint, ...region }) {
+  const spans = visiblePart(area, region);
+  if (!spans) return [];
+  const [rows, columns] = spans;
+  const box = area.rectangle(rows, columns, 5);
   const hasRoom = area.cell >= LEAST_CELL_FOR.weight;
   return [
-    dim &&
-      svg("path", {
-        class: "gv-dim",
-        d: path(area.rectangle(area.rows, area.columns)) + path(box),
-      }),
     !isFaint && svg("rect", { ...box, class: "gv-halo" }),
     svg("rect", {
       ...box,

@@ -70,7 +70,7 @@ def adjoint_card(check: AdjointCheck) -> str:
 
 
 def time_text(ms: float) -> str:
-    return f"{ms * 1e3:.3g} µs" if ms < 0.9995 else f"{ms:,.1f} ms"
+    return f"{ms * 1e3:.3g} µs" if ms < 0.9995 else f"{ms:,.{2 if ms < 10 else 1}f} ms"
 
 
 def comparison_table(results: Results) -> None:

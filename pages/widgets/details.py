@@ -10,11 +10,11 @@ from gradview.export.code import as_python
 from gradview.export.cpp import as_cpp
 from gradview.paths import PAGES
 from widgets.checks import Results, comparison_table
-from widgets.downloads import downloads
+from widgets.downloads import download_model, downloads
 from widgets.messages import caution
 
-ABOUT, SAVE = "How it works", "Save and share"
-TABS = (ABOUT, "Errors and tolerance", "Kernel source", "Python", "C++", SAVE)
+ABOUT = "How it works"
+TABS = (ABOUT, "Errors and tolerance", "Kernel source", "Python", "C++", "Save and share")
 
 
 def help_text(page: str) -> None:
@@ -29,25 +29,24 @@ def details(
 ) -> None:
     """`publish` puts the page's state in its URL, and says whether it fitted."""
     run, _ = [*results.values()][-1]
+    with st.container():
+        has_link = publish() if publish else False
+        if publish and not has_link:
+            caution("This data is too large for a link. Pass on the model file instead.")
+            download_model("Download the model", results)
     drawers: list[Callable[[], object]] = [
         partial(comparison_table, results),
         partial(_kernel_source, run),
         lambda: st.code(as_python(run.desc), "python"),
         lambda: st.code(as_cpp(run.desc), "cpp"),
-        partial(downloads, results, has_link=publish is not None),
+        partial(downloads, results, has_link=has_link),
     ]
     contents = {**first_tabs, **dict(zip(TABS[1:], drawers, strict=True))}
-    warning = st.container()
     tabs = st.tabs(list(contents), key=f"{page}.details", on_change="rerun")
     for tab, draw in zip(tabs, contents.values(), strict=True):
         if tab.open:
             with tab:
                 draw()
-    if publish and not publish():
-        with warning:
-            caution(
-                f"This data is too large for a link. Download the model instead, under “{SAVE}”."
-            )
 
 
 def _kernel_source(run: CheckedRun) -> None:

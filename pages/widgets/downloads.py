@@ -7,41 +7,42 @@ from functools import partial
 import streamlit as st
 
 from gradview.data.writers import as_csv, as_npy
+from gradview.export.experiment import Dispatches
 from gradview.export.model import as_model, as_zip
 from gradview.export.script import as_script
 from widgets.checks import Results
 from widgets.messages import note
 
-_MOST_VALUES_ZIPPED_AT_ONCE = 2**16
+_MOST_VALUES_SAVED_IN_ADVANCE = 2**16
 
 
 def download(label: str, name: str, content: Callable[[], bytes | str] | bytes) -> None:
-    st.download_button(label, content, name, key=f"download.{name}", on_click="ignore")
+    st.download_button(label, content, name, key=f"download.{label}", on_click="ignore")
+
+
+def _dispatches(results: Results) -> Dispatches:
+    return {run.desc.operator_type.lower(): (run.desc, run.inputs) for run, _ in results.values()}
+
+
+def download_model(label: str, results: Results) -> None:
+    """One .json where the values fit inside it, and a .zip with .npy files otherwise."""
+    dispatches = _dispatches(results)
+    stem = [*dispatches][-1]
+    count = sum(values.size for _, inputs in dispatches.values() for values in inputs.values())
+    if count <= _MOST_VALUES_SAVED_IN_ADVANCE and len(files := as_model(dispatches)) == 1:
+        download(f"{label} (.json)", f"{stem}.json", *files.values())
+    else:
+        download(f"{label} (.zip)", f"{stem}.zip", lambda: as_zip(as_model(dispatches)))
 
 
 def downloads(results: Results, *, has_link: bool) -> None:
-    runs = dict.fromkeys(run for run, _ in results.values())
-    dispatches = {run.desc.operator_type.lower(): (run.desc, run.inputs) for run in runs}
-    stem = [*dispatches][-1]
+    dispatches = _dispatches(results)
     if has_link:
-        st.markdown(
-            "**Link.** The address bar reproduces this page, with the pinned cell. Copy it."
-        )
-    st.markdown(
-        "**Experiment.** The model opens on the Models page, in `gradview run` and in DxDispatch."
-    )
+        st.markdown("**Link.** The address bar reproduces this page, with the pinned cell.")
+    st.markdown("**Experiment.** A DxDispatch model, for the Models page or `gradview run`.")
     with st.container(horizontal=True):
-        is_small = (
-            sum(a.size for run in runs for a in run.inputs.values()) <= _MOST_VALUES_ZIPPED_AT_ONCE
-        )
-        files = as_model(dispatches) if is_small else None
-        if files and len(files) == 1:
-            download("Model (.json)", f"{stem}.json", *files.values())
-        else:
-            download(
-                "Model with its data (.zip)", f"{stem}.zip", lambda: as_zip(as_model(dispatches))
-            )
-        download("Python script", f"{stem}.py", partial(as_script, dispatches))
+        download_model("Model", results)
+        download("Python script", f"{[*dispatches][-1]}.py", partial(as_script, dispatches))
     st.markdown("**Results**")
     with st.container(horizontal=True):
         for name, (run, tensor) in results.items():

@@ -92,7 +92,7 @@ class Workbench:
         return "picture" if name in self.values and self.values[name].is_picture else "value"
 
     def publish(self, **parameters: str) -> bool:
-        """Puts the page's state in its URL. Call it last. False if the data is too large."""
+        """Puts the page's state in its URL. False if the data is too large."""
         if self._form.error or len(self.values) < len(self._sources):
             return True  # the URL keeps the last valid state, as the page does
         try:

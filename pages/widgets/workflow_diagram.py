@@ -5,7 +5,8 @@ import streamlit as st
 from gradview.explain.upscaler import STEPS, Upscaler
 from gradview.explain.upscaler_pictures import picture_of
 from gradview.wording import counted, sizes_text
-from widgets.workflow_parts import operator_names, picture_tag, size_text, time_text
+from widgets.checks import time_text
+from widgets.workflow_parts import operator_names, picture_tag, size_text
 
 _PURPOSES = (
     "enlarges bilinearly, with a margin for the filter",

@@ -13,7 +13,6 @@ from gradview.explain.upscaler_pictures import Picture, picture_of
 T = TypeVar("T")
 
 OPERATORS = ("Resample", "Convolution", "Normalisation", "Activation")
-_MARKS = {"good": "✓", "bad": "✗", "none": "–"}
 
 
 def choice_in_url(label: str, options: Sequence[T], default: T, key: str, **look: Any) -> T:
@@ -32,22 +31,10 @@ def operator_names(fused: bool) -> list[str]:
     return [*OPERATORS[:2], "Normalisation + activation"] if fused else list(OPERATORS)
 
 
-def card(name: str, title: str, verdict: str, detail: str, state: str | None = None) -> str:
-    mark = f'<span class="gv-mark gv-{state}">{_MARKS[state]}</span>' if state else ""
-    return (
-        f'<div class="gv-check gv-check-{name}"><small>{escape(title)}</small>'
-        f"<strong>{mark}{escape(verdict)}</strong><span>{escape(detail)}</span></div>"
-    )
-
-
 def picture_tag(source: Array | Picture, label: str) -> str:
     picture = source if isinstance(source, Picture) else picture_of(source)
     data = base64.b64encode(picture.png).decode()
     return f'<img alt="{escape(label)}" src="data:image/png;base64,{data}">'
-
-
-def time_text(ms: float) -> str:
-    return f"{ms * 1e3:.3g} µs" if ms < 0.9995 else f"{ms:,.{2 if ms < 10 else 1}f} ms"
 
 
 def size_text(count: int) -> str:

@@ -4,8 +4,9 @@ import streamlit as st
 
 from gradview.explain.upscaler import Upscaler
 from gradview.wording import counted, sizes_text
+from widgets.checks import card, time_text
 from widgets.messages import note
-from widgets.workflow_parts import card, operator_names, picture_tag, size_text, time_text
+from widgets.workflow_parts import operator_names, picture_tag, size_text
 
 
 def timeline(model: Upscaler, twin: Upscaler) -> None:

@@ -6,7 +6,8 @@ import streamlit as st
 
 from gradview.explain.upscaler import STEPS, Upscaler, code_of, whole_script
 from gradview.wording import counted
-from widgets.workflow_parts import card, choice_in_url, size_text, time_text
+from widgets.checks import card, time_text
+from widgets.workflow_parts import choice_in_url, size_text
 
 _KEY = "step"
 _ORDER = list(STEPS)

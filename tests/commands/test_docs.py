@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from gradview.export.manual import manual
 from support.environment import ROOT
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -21,3 +22,8 @@ def test_examples_run(name):
 def test_links_lead_to_files(name):
     targets = re.findall(r"\]\((?!http)([^)#]+)", PAGES[name].read_text("utf-8"))
     assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+
+
+def test_the_operator_reference_is_current():
+    hint = "run `python -m gradview.export.manual > docs/operators.md`"
+    assert PAGES["operators.md"].read_text("utf-8") == manual(), hint

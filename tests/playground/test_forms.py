@@ -8,7 +8,7 @@ from hypothesis import given, settings
 
 import gradview as gv
 from gradview.data.numbers import parse_number, split_list
-from gradview.descriptors.forms import descriptor_from, entry_at_fault, texts_of
+from gradview.descriptors.forms import descriptor_from, entry_at_fault, texts_of, worked_out
 from gradview.explain.conventions import CONVENTIONS, ScaleRule
 from gradview.explain.limits import require_viewable
 from gradview.explain.linking import INPUT_SIZES, OUTPUT_SIZES, SCALES, follow_edit
@@ -121,3 +121,34 @@ def test_conventions_leave_untouched_axes_alone():
             (2, 3, 5, 5), (2, 3, 5, 5), **convention.fields((2, 3, 5, 5), (2, 3, 5, 5))
         )
         assert all(axis.is_identity for axis in desc.axis_maps())
+
+
+@pytest.mark.parametrize(
+    ("name", "edits", "expected"),
+    [
+        ("CONVOLUTION", {"Strides": "2, 3"}, {"OutputTensor.Sizes": "1, 1, 3, 2"}),
+        ("CONVOLUTION", {"Direction": "BACKWARD"}, {"OutputTensor.Sizes": "1, 1, 10, 10"}),
+        ("CONVOLUTION", {"InputTensor.Sizes": "1, 2, 8, 8"}, {"FilterTensor.Sizes": "1, 2, 3, 3"}),
+        ("CONVOLUTION", {"OutputTensor.Sizes": "1, 1, 2, 2"}, {}),
+        ("RESAMPLE", {"Scales": "1, 1, 1/3, 4"}, {"OutputTensor.Sizes": "1, 1, 1, 12"}),
+        (
+            "ELEMENT_WISE_ADD",
+            {"ATensor.Sizes": "7"},
+            {"BTensor.Sizes": "7", "OutputTensor.Sizes": "7"},
+        ),
+        ("ELEMENT_WISE_CLIP1", {"DataType": "INT8"}, {"MinMaxDataType": "INT8"}),
+    ],
+)
+def test_dependent_entries_are_worked_out(name, edits, expected):
+    operator = gv.operator_types()[name]
+    assert worked_out(operator, texts_of(operator.samples()[0].desc) | edits, *edits) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("ELU", "write it as ELU(Alpha)"), ("RELUU", "did you mean"), ("ELU(1", "must be a name")],
+)
+def test_a_wrong_activation_is_explained(text, message):
+    texts = texts_of(gv.ElementWiseAdd1Desc.samples()[0].desc) | {"FusedActivation": text}
+    with pytest.raises(gv.DescriptorError, match=re.escape(message)):
+        descriptor_from(gv.ElementWiseAdd1Desc, texts)

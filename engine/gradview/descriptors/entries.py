@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 from gradview.data.numbers import fraction_text, parse_number, split_list
 from gradview.descriptors.enums import DmlEnum, TensorDataType
 from gradview.descriptors.operator import OperatorDesc, tensor_roles
-from gradview.descriptors.parts import Activation, ScaleBias, parameters_of
+from gradview.descriptors.parts import Activation, ScaleBias, parameters_of, short_name
 from gradview.descriptors.record import Record, count_fields
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import InputError
@@ -147,7 +147,7 @@ def text_of(value: Any) -> str:
         case tuple() | list():
             return ", ".join(map(text_of, value))
         case Activation():
-            name = value.Type.removeprefix("ACTIVATION_").removeprefix("ELEMENT_WISE_")
+            name = short_name(value.Type)
             return f"{name}({text_of([*value.parameters.values()])})".removesuffix("()")
         case ScaleBias():
             return text_of([value.Scale, value.Bias])

@@ -112,7 +112,7 @@ def worked_out(
     trial = dict(texts)
     for _ in range(_MOST_CORRECTIONS):
         try:
-            descriptor_from(operator, trial)
+            desc = descriptor_from(operator, trial)
         except DescriptorError as error:
             path = entry_at_fault(error, operator)
             if error.expected is None or path in (edited, DATA_TYPE):
@@ -122,6 +122,8 @@ def worked_out(
                 return {}
             trial[path] = corrected
         else:
+            for name, sizes in desc._usual_output_sizes(edited or "").items():
+                trial.update([with_sizes(trial, name, sizes)])
             return {path: text for path, text in trial.items() if text != texts[path]}
     return {}
 

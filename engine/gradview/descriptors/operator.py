@@ -94,6 +94,10 @@ class OperatorDesc(Record):
         """The tensors that do not have the operator's data type, and the types that each takes."""
         return {}
 
+    def _usual_output_sizes(self, edited: str) -> dict[str, tuple[int, ...]]:
+        """Where the rules leave an output's sizes free: those to offer after a field is edited."""
+        return {}
+
     def _may_overwrite(self, output: str, other: str) -> bool:
         """Whether `output` may be bound to the same memory as `other`."""
         return self.runs_in_place and other in self.inputs

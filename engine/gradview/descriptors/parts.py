@@ -37,13 +37,12 @@ class Activation(Record):
 
     @staticmethod
     def operator_named(name: str) -> type[OperatorDesc]:
-        known, short = fusable_operators(), name.removeprefix(TYPE_PREFIX)
-        for full in (short, f"ACTIVATION_{short}", f"ELEMENT_WISE_{short}"):
-            if full in known:
-                return operator_types()[full]
-        raise ValueError(
-            f"must be one of {', '.join(known)}, got {quoted(name)}{suggestion(short, known)}"
-        )
+        known = {short_name(full): operator_types()[full] for full in fusable_operators()}
+        if (short := short_name(name.removeprefix(TYPE_PREFIX))) not in known:
+            raise ValueError(
+                f"must be one of {', '.join(known)}, got {quoted(name)}{suggestion(short, known)}"
+            )
+        return known[short]
 
     @property
     def operator(self) -> type[OperatorDesc]:
@@ -59,6 +58,14 @@ class Activation(Record):
             if name != "Type" and (value is None) == (name in wanted):
                 rule = "needs it" if value is None else "has no such parameter"
                 raise DescriptorError(name, f"{self.Type} {rule}")
+
+
+def short_name(operator_type: str) -> str:
+    return (
+        "CLIP"
+        if operator_type == "ELEMENT_WISE_CLIP"
+        else operator_type.removeprefix("ACTIVATION_")
+    )
 
 
 def fusable_operators() -> dict[str, Any]:

@@ -10,6 +10,7 @@ from gradview.comparison import Comparison, compare_with
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, as_stored
 from gradview.planning.launch import Kernel
+from gradview.plugins import modules_of
 from gradview.runtime.device import Device
 from gradview.runtime.timing import time_dispatches
 
@@ -47,6 +48,7 @@ def checked_run(desc: OperatorDesc, known: Mapping[str, Array], device: Device) 
     is_small = max(t.element_count for t in desc.tensors.values()) <= _MOST_ELEMENTS_TIMED_AGAIN
     timing = time_dispatches(binding, _TIMED_RUNS if is_small and not device.is_reference else 1)
     outputs = read_outputs(desc, buffers)
+    modules_of(reference.__name__)  # importing them is no part of the time
     start = time.perf_counter()
     expected = reference.evaluate(desc, inputs)
     reference_ms = (time.perf_counter() - start) * 1e3

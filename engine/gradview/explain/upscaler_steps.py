@@ -3,9 +3,6 @@
 The Workflow page runs these functions and shows their bodies, which join into one script.
 """
 
-# gradview finds its operators when it is imported, and type checkers do not see them all.
-# mypy: disable-error-code="attr-defined"
-
 import numpy as np
 
 import gradview as gv

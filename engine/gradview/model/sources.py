@@ -86,7 +86,7 @@ def picture_for(picture: Array, data_type: TensorDataType, sizes: tuple[int, ...
         np.asarray(Image.fromarray(plane).resize((width, height), Image.Resampling.BICUBIC))
         for plane in [*colour, *alpha][:channels]
     ]
-    return np.clip(np.stack(resized), 0, 1)[np.newaxis]
+    return np.asarray(np.clip(np.stack(resized), 0, 1)[np.newaxis])
 
 
 def _own_type(values: Array, stated: TensorDataType | None, path: str) -> TensorDataType:

@@ -215,6 +215,12 @@ class ConvolutionDesc(OperatorDesc):
                 return
         require_sizes(self, "OutputTensor", sizes, why)
 
+    def _usual_output_sizes(self, edited: str) -> dict[str, tuple[int, ...]]:
+        if edited not in ("InputTensor.Sizes", "FilterTensor.Sizes", "Direction", *_PER_AXIS):
+            return {}
+        sizes = _output_sizes(self.InputTensor.Sizes, self.FilterTensor.Sizes, dict(self))
+        return {"OutputTensor": tuple(max(size, 1) for size in sizes)}
+
     def _check_channels(self) -> None:
         channels, groups = self.InputTensor.Sizes[1], self.GroupCount
         first, second, *window = self.FilterTensor.Sizes

@@ -1,5 +1,6 @@
 """Resampling."""
 
+import math
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar, Self
 
@@ -126,6 +127,21 @@ class Resampling(OperatorDesc):
                         f"a resampled axis has at most {MAX_RESAMPLED_AXIS:,} cells, got {size:,}",
                     )
 
+    def _usual_output_sizes(self, edited: str) -> dict[str, tuple[int, ...]]:
+        (source, given), (target, _) = self.tensors.items()
+        if edited != f"{source}.Sizes" and not edited.startswith("Scale"):
+            return {}
+        scales = [axis.scale for axis in self.axis_maps()]
+        if isinstance(self, GradientDesc):
+            sizes = [
+                math.ceil(size / scale) for size, scale in zip(given.Sizes, scales, strict=True)
+            ]
+        else:
+            sizes = [
+                max(1, int(size * scale)) for size, scale in zip(given.Sizes, scales, strict=True)
+            ]
+        return {target: tuple(sizes)}
+
     def _plan(self, tuning: Tuning) -> list[Launch]:
         transposed = isinstance(self, GradientDesc)
         return plan_gather(self, self.axis_maps(), tuning, transposed=transposed)
@@ -224,6 +240,7 @@ class Resample2Desc(Resampling):
     """Resamples with pixel offsets. Nearest-neighbour takes the floor or the ceiling."""
 
     operator_type = "RESAMPLE2"
+    differences = (*Resampling.differences, "DirectML also takes INT8 and UINT8.")
 
     InputTensor: Input
     OutputTensor: Output
@@ -310,6 +327,7 @@ class Upsample2dDesc(Resampling):
                 "OutputTensor.Sizes",
                 f"only the last two axes change, so it must start with {sizes_text(inputs)}, "
                 f"got {sizes_text(outputs)}",
+                (*inputs, *self.OutputTensor.Sizes[-2:]),
             )
         super()._check()
 

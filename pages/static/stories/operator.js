@@ -40,6 +40,7 @@ export default class OperatorStory {
         .filter((link) => link.side === side)
         .map((link) =>
           region(link.place, {
+            dim: true,
             isFaint: isFlat(link),
             labelAt: () => (link.slopes.length > 1 ? "kink" : link.slopes[0]),
           }),

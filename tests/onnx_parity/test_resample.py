@@ -1,0 +1,40 @@
+"""The resampling reference and the ONNX conventions against onnxruntime."""
+
+import numpy as np
+import pytest
+
+from gradview.explain.axes import float32_picks, ties
+from gradview.explain.conventions import CONVENTIONS
+from support.onnx_oracle import assert_reference_matches, run_onnx
+from support.operators import random_inputs, with_random_strides
+
+ONNX_CONVENTIONS = [name for name in CONVENTIONS if name.startswith("ONNX")]
+
+
+def compare_on(name, inputs, outputs, rng):
+    convention = CONVENTIONS[name]
+    grad = convention.operator.between(inputs, outputs, **convention.fields(inputs, outputs))
+    # onnxruntime computes positions in float32, which only powers of two keep exact on a tie.
+    for axis in grad.axis_maps():
+        is_exact = axis.scale.numerator.bit_count() == axis.scale.denominator.bit_count() == 1
+        if not is_exact and (ties(axis).size or float32_picks(axis)):
+            return False
+    mode, coordinates, *rounding = name.removeprefix("ONNX ").split(", ")
+    desc = with_random_strides(grad.forward(), rng)
+    values = random_inputs(desc, rng)
+    theirs = run_onnx(
+        "Resize",
+        [values["InputTensor"], None, None, np.array(outputs)],
+        mode=mode,
+        coordinate_transformation_mode=coordinates,
+        nearest_mode=rounding[0] if rounding else "round_prefer_floor",
+    )
+    assert_reference_matches(desc, values, theirs, atol=5e-5)
+    return True
+
+
+@pytest.mark.parametrize("name", ONNX_CONVENTIONS)
+def test_random_sizes(name):
+    rng = np.random.default_rng(0)
+    planes = [((4, 8), (2, 4)), ((3, 5), (5, 9)), *rng.integers(1, 14, (30, 2, 2)).tolist()]
+    assert sum(compare_on(name, (1, 2, *n), (1, 2, *m), rng) for n, m in planes) >= 5

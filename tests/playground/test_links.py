@@ -1,0 +1,102 @@
+"""A link reproduces its page, for ever, and a damaged one opens the defaults with a message."""
+
+import base64
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gradview as gv
+from gradview.data.patterns import make_pattern
+from gradview.export.link import decode_state, encode_state
+from support.headless import checked, component_data, html_of, open_page
+
+# Made by format 1. It must keep opening as it does now: add new links, and never replace this.
+STORED = (
+    "1.eNrNVE2PmzAQ_SvIl15QmobmgrQHs2EJ2Q1kA81uuEQuGBZBbGSbfGr_e8f53JVS9dJKRYMYz7wZz3u22KOGFBTZSF"
+    "BJlk1NF4UgGTIR3RyWkBmXqeCS5-qLNM5RE0lKM2R3TZRzsUT2Hg2IIvG20RUPTyGOrR6gfNa0yoOOJWUqpkxy0XmoSS"
+    "EBFYSB-xtIVO6ohnwzjaNZAAxb9cdmNzGfu_XADtsqKhpeE1VyNuaZnjtw8dSN4kXg-t7QCacAi1JSfyjudvrw7fTPc0"
+    "_KDa3DPJdUaVAXECdQ9wA6znMbBQYI3lBBFBcQh73xePLkLrwpHkAq5WwFLGA-SN63UvElROuSVbBeGl8Nht5NlIHuWv"
+    "_DPEfGeil5K1JNakIUMGVQ2Zw8G8Vv9HyUcKgrUrfA0UQnx0ZVtz-LZ06Cn50eHkqWeLPd3PJZWGI28arvo-26GPWSVc"
+    "qm2_lLP_9pjarkVecdb_6y2SUR5K2Az1-derTjxePgWT5CLI9w4d__xRdzB18e_-quL557Dd7dab1u3Lf_UK_xv9Lrgx"
+    "4_Lp5TXEVC7yBS-sbLVFPbf_4xdDKqSFlrzkO-NkplrLmoJNT8AgBMXa8"
+)
+
+
+def values_on(page, name):
+    return np.frombuffer(
+        base64.b64decode(component_data(page, "board")["maps"][name]["base64"]), "<f4"
+    )
+
+
+def test_a_stored_link_opens():
+    page = open_page("resample_grad.py", s=STORED, cell="dx~0.0.0.1")
+    assert values_on(page, "dx").tolist() == [9, 6, 0, 0]
+    assert component_data(page, "board")["pinned"] == {"map": "dx", "index": [0, 0, 0, 1]}
+    assert "gv-message" not in html_of(page)
+
+
+def test_the_patterns_that_links_name_never_change():
+    assert make_pattern("Random whole numbers", (6,), 0, "dY").tolist() == [-1, -9, -2, 2, 0, -3]
+    assert make_pattern("Random normal", (2,), 7, "X").tolist() == pytest.approx(
+        [-0.295617, 0.4784289]
+    )
+
+
+def test_edits_pasted_data_and_the_seed_come_back():
+    page = open_page("operators.py", operator="GEMM")
+    key = "operators.GEMM."
+    page.text_input(key + "Alpha").set_value("1/4")
+    page.number_input(key + "seed").set_value(5)
+    page.session_state[key + "data.BTensor.pattern"] = "Random normal"
+    page.session_state[key + "data.ATensor.source"] = "Paste"
+    checked(page.run()).text_area(key + "data.ATensor.text").set_value("[[1, 2], [nan, 4]]")
+    address = component_data(checked(page.run()), "address")
+    expected = values_on(page, "OutputTensor")
+    assert np.isnan(expected).any()
+    np.testing.assert_array_equal(
+        values_on(open_page("operators.py", **address), "OutputTensor"), expected
+    )
+
+
+def damaged(**changes):
+    return encode_state(decode_state(STORED) | changes)
+
+
+@pytest.mark.parametrize(
+    ("link", "cause"),
+    [
+        (lambda: STORED[:-7], "cut short or damaged"),
+        (lambda: "2" + STORED[1:], "newer gradview"),
+        (lambda: damaged(page="relu_grad"), "page is damaged"),
+        (lambda: damaged(seed=-1), "seed is damaged"),
+        (
+            lambda: damaged(form=decode_state(STORED)["form"] | {"Scales": "<i>"}),
+            "&#x27;&lt;i&gt;&#x27; is not a number",
+        ),
+        (
+            lambda: damaged(
+                data={"InputTensor": {"source": "Grid", "pattern": "Waves", "typed": [1]}}
+            ),
+            "typed cells",
+        ),
+    ],
+)
+def test_a_damaged_link_opens_the_defaults(link, cause):
+    page = open_page("resample_grad.py", s=link())
+    assert cause in html_of(page)
+    assert values_on(page, "dx").tolist() == [9, 6, 0, 0]
+
+
+def test_a_damaged_cell_is_reported():
+    assert "cell that this link names" in html_of(
+        open_page("resample_grad.py", s=STORED, cell="dx~9")
+    )
+
+
+@given(at=st.integers(0, len(STORED)), patch=st.text(max_size=3))
+def test_a_mangled_link_is_whole_or_refused(at, patch):
+    with contextlib.suppress(gv.InputError):
+        assert decode_state(STORED[:at] + patch + STORED[at + 1 :]) == decode_state(STORED)

@@ -1,0 +1,75 @@
+"""Tracing cells through any operator, and laying tensors out as one picture."""
+
+import numpy as np
+import pytest
+
+import gradview as gv
+from gradview.explain import sensitivity
+from gradview.explain.mosaic import Mosaic
+from gradview.explain.sensitivity import Tracer
+from support.operators import OPERATORS, line_desc, name_of, random_inputs
+
+
+def slopes(desc, inputs, tensor, index):
+    arrays = {name: np.array(inputs[name], t.dtype) for name, t in desc.inputs.items()}
+    return {
+        (link.tensor, *link.index): round(link.slope, 4)
+        if link.is_smooth
+        else (round(link.left, 4), round(link.right, 4))
+        for link in Tracer(desc, arrays).trace(tensor, index).links
+    }
+
+
+def test_a_product_in_both_directions():
+    desc, inputs = gv.ElementWiseMultiplyDesc.of_sizes(2), {"ATensor": [2, 3], "BTensor": [5, 0]}
+    assert slopes(desc, inputs, "OutputTensor", (1,)) == {("ATensor", 1): 0, ("BTensor", 1): 3}
+    assert slopes(desc, inputs, "ATensor", (0,)) == {("OutputTensor", 0): 5}
+
+
+def test_resampling_gives_its_weights():
+    desc = line_desc(3, 6, 2, operator=gv.Resample1Desc)
+    found = slopes(desc, {"InputTensor": [1, 2, 3]}, "InputTensor", (0,))
+    assert found == {("OutputTensor", 0): 1, ("OutputTensor", 1): 0.75, ("OutputTensor", 2): 0.25}
+
+
+def test_a_closed_gate_is_read_and_a_corner_has_two_slopes():
+    desc, inputs = gv.ActivationReluDesc.of_sizes(3), {"InputTensor": [-1, 0, np.nan]}
+    assert slopes(desc, inputs, "OutputTensor", (0,)) == {("InputTensor", 0): 0}
+    assert slopes(desc, inputs, "OutputTensor", (1,)) == {("InputTensor", 1): (0, 1)}
+    assert list(slopes(desc, inputs, "OutputTensor", (2,))) == [("InputTensor", 2)]
+
+
+def test_unsigned_integers_step_by_one():
+    desc = gv.ElementWiseSubtractDesc.of_sizes(1).with_data_type("UINT32")
+    found = slopes(desc, {"ATensor": [7], "BTensor": [0]}, "OutputTensor", (0,))
+    assert found == {("ATensor", 0): 1, ("BTensor", 0): -1}
+
+
+def test_a_trace_that_stops_early_says_so(monkeypatch):
+    monkeypatch.setattr(sensitivity, "MOST_LINKS", 3)
+    tracer = Tracer(line_desc(1, 8, 8), {"InputGradientTensor": np.ones(8)})
+    trace = tracer.trace("OutputGradientTensor", (0,))
+    assert (len(trace.links), trace.is_complete) == (3, False)
+
+
+@pytest.mark.parametrize("operator", OPERATORS, ids=name_of)
+def test_both_directions_agree(operator):
+    desc = operator.samples()[0].desc
+    tracer = Tracer(desc, random_inputs(desc, np.random.default_rng(0)))
+    output, tensor = next(iter(desc.outputs.items()))
+    index = tuple(size // 2 for size in tensor.Sizes)
+    for link in tracer.trace(output, index).links[:3]:
+        back = {
+            (each.tensor, each.index): each for each in tracer.trace(link.tensor, link.index).links
+        }
+        assert back[output, index].slope == pytest.approx(link.slope, nan_ok=True)
+
+
+@pytest.mark.parametrize("sizes", [(5,), (3, 4), (6, 2, 3), (2, 3, 4, 4), (2, 1, 3, 2, 1, 2)])
+def test_a_mosaic_holds_each_cell_once(sizes):
+    mosaic, values = Mosaic(sizes), np.arange(np.prod(sizes)).reshape(sizes)
+    picture = mosaic.picture(values)
+    assert picture.size == values.size
+    for index in np.ndindex(sizes):
+        assert picture[mosaic.place_of(index)] == values[index]
+        assert mosaic.index_at(*mosaic.place_of(index)) == index

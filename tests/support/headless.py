@@ -1,0 +1,41 @@
+"""Pages run without a browser, which is quick enough to try every operator and many links."""
+
+import json
+import sys
+
+import pytest
+
+from support.environment import ROOT
+
+
+def open_page(script, **parameters):
+    testing = pytest.importorskip("streamlit.testing.v1")
+    # Components register with the running app, so each app imports the widgets afresh.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "widgets"]:
+        del sys.modules[name]
+    code = f"""
+import runpy, sys
+sys.path.insert(0, {str(ROOT / "pages")!r})
+from widgets.address import note_arrival
+note_arrival()
+runpy.run_path({str(ROOT / "pages" / script)!r})
+"""
+    page = testing.AppTest.from_string(code, default_timeout=120)
+    page.query_params.update(parameters)
+    return checked(page.run())
+
+
+def checked(page):
+    assert [exception.message for exception in page.exception] == []
+    return page
+
+
+def html_of(page):
+    return "".join(element.proto.body for element in page.get("html"))
+
+
+def component_data(page, name):
+    for element in page.get("bidi_component"):
+        if element.proto.component_name == f"gradview_{name}":
+            return json.loads(element.proto.json)
+    raise AssertionError(f"no {name} on the page: {html_of(page)}")
