@@ -5,9 +5,20 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from gradview.comparison import Comparison
 from gradview.descriptors.tensor import Array
 from gradview.wording import counted
+
+
+def number_text(value: float) -> str:
+    """Integers in full, and other numbers with the digits that tell one float32 from the next."""
+    if isinstance(value, int):
+        return str(value)
+    with np.errstate(over="ignore"):
+        narrow = float(str(np.float32(value)))
+    return f"{narrow if math.isclose(narrow, value, rel_tol=2e-7) else value:.9g}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,10 @@ class WrongCell:
     reads: tuple[Read, ...] = ()
     reads_all: bool = False
 
+    def __str__(self) -> str:
+        should = self.sum or number_text(self.expected)
+        return f"{self.tensor}{list(self.index)} is {number_text(self.got)}, but should be {should}"
+
 
 @dataclass(frozen=True)
 class Explanation:
@@ -53,6 +68,8 @@ class ResultReport:
     # What the explanations, or the lack of any, amount to. Empty for a right result.
     diagnosis: str = ""
     notes: tuple[str, ...] = ()
+    # Whether the tolerance allows for the digits that a printout lost.
+    is_printed: bool = False
 
     @property
     def passed(self) -> bool:
@@ -64,9 +81,25 @@ class ResultReport:
         wrong = sum(comparison.wrong_cells for comparison in self.comparisons.values())
         if not wrong:
             subject = "the one cell agrees" if cells == 1 else f"all {cells:,} cells agree"
-            return f"Right: {subject} with the reference."
+            precision = ", to the printed precision" * self.is_printed
+            return f"Right: {subject} with the reference{precision}."
         verb = "differs" if wrong == 1 else "differ"
         return f"Wrong: {wrong:,} of {counted(cells, 'cell')} {verb} from the reference."
+
+    def lines(self) -> list[str]:
+        """The whole report as plain text."""
+        lines = [self.verdict, *self.notes]
+        for name, c in self.comparisons.items():
+            lines.append(
+                f"{name}: largest error {c.max_absolute_error:.3g}; tolerance: {c.tolerance_rule}"
+            )
+        if self.worst:
+            lines += ["", "The worst cells:", *(f"  {cell}" for cell in self.worst)]
+        if self.diagnosis:
+            lines += ["", self.diagnosis]
+        for found in self.explanations:
+            lines += [f"  {found.title} [{found.name}]", f"    {found.cause}", f"    {found.fix}"]
+        return lines
 
     def as_data(self) -> dict[str, Any]:
         """For strict JSON, so NaN and the infinities are strings."""

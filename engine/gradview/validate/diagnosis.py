@@ -1,0 +1,82 @@
+"""Tries each known mistake on a wrong result, and words what came of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gradview.validate.case import Case, TooLargeError
+from gradview.validate.report import Explanation
+from gradview.validate.rivals import RIVALS, Rival
+from gradview.validate.rivals.variant import Variant
+
+MOST_CELLS_DIAGNOSED = 2**24  # in all of an operator's tensors
+_ROUNDING_SIZED = 1e-5
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    explanations: tuple[Explanation, ...]
+    sentence: str
+
+
+@np.errstate(all="ignore")
+def diagnose(case: Case) -> Diagnosis:
+    if sum(tensor.element_count for tensor in case.desc.tensors.values()) > MOST_CELLS_DIAGNOSED:
+        return Diagnosis(
+            (),
+            f"No mistake was tried, since the tensors have over {MOST_CELLS_DIAGNOSED:,} cells; "
+            "check a smaller case.",
+        )
+    found, untried = [], []
+    for rival in RIVALS:
+        try:
+            if explanation := _tried(rival, case):
+                found.append(explanation)
+        except TooLargeError:
+            untried.append(rival.name)
+    sentence = _sentence(case, len(found))
+    if untried and not found:
+        sentence += f" The case is too large to try all forms of: {', '.join(untried)}."
+    return Diagnosis(tuple(found), sentence)
+
+
+def _tried(rival: Rival, case: Case) -> Explanation | None:
+    for way in rival.ways:
+        for variant in way(case):
+            if _explains(variant, case):
+                return Explanation(rival.name, rival.title, variant.cause, rival.fix)
+    return None
+
+
+def _explains(variant: Variant, case: Case) -> bool:
+    if not case.matches(variant.outputs):
+        return False
+    # If the right values fit as well under the variant's tolerance, its mistake did nothing.
+    right = {
+        name: replace(variant.outputs[name], values=case.expected[name].values)
+        for name in case.given
+    }
+    return variant.is_bound or not case.matches(right)
+
+
+def _sentence(case: Case, count: int) -> str:
+    if count == 1:
+        return "One known mistake reproduces your numbers in every cell."
+    if count:
+        return (
+            f"{count} known mistakes each reproduce your numbers in every cell, and this data "
+            "cannot tell them apart; try other sizes and less regular values."
+        )
+    sentence = "None of the known mistakes reproduces your numbers."
+    if not any(values.any() for values in case.given.values()):
+        return f"{sentence} Every cell that you gave is 0."
+    share = max(
+        c.max_absolute_error / np.abs(c.expected[np.isfinite(c.expected)]).max(initial=0.0)
+        if c.expected.dtype.kind == "f"
+        else np.inf
+        for c in case.comparisons.values()
+        if not c.passed
+    )
+    if share < _ROUNDING_SIZED:
+        sentence += f" The errors are small: at most {share:.2g} of the largest value."
+    return sentence

@@ -1,0 +1,14 @@
+"""One way of making a mistake, and what it would give."""
+
+from dataclasses import dataclass
+
+from gradview.validate.case import Outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    outputs: Outputs
+    # One sentence on what the code probably does.
+    cause: str
+    # The values are the right ones, and the mistake is all in their tolerance.
+    is_bound: bool = False
