@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from gradview.cli import bench, devices, playground, run
+from gradview.cli import bench, devices, playground, run, train
 from gradview.errors import GradviewError, InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -14,6 +14,7 @@ app.callback(invoke_without_command=True)(playground.serve)
 app.command()(run.run)
 app.command()(devices.devices)
 app.command()(bench.bench)
+app.command()(train.train)
 
 
 def main() -> None:

@@ -1,0 +1,59 @@
+"""Says in words why a run is going badly."""
+
+import math
+from typing import NamedTuple
+
+from gradview.training.settings import Settings
+from gradview.training.trainer import Trainer
+
+# Batches differ, but a healthy run's loss stays far below this multiple of its first.
+_EXPLOSION = 100
+# A gain below this, in dB, is no better than the baseline.
+_NO_GAIN = 0.05
+
+
+class Trouble(NamedTuple):
+    has_diverged: bool
+    text: str
+
+
+def trouble_of(trainer: Trainer) -> Trouble | None:
+    score, losses = trainer.score(), trainer.losses
+    if trainer.has_overflowed or math.isnan(score.psnr):
+        symptom = f"by step {score.step:,} its numbers had outgrown FLOAT32"
+        return _diverged(trainer, symptom)
+    if not losses or score.psnr > trainer.baseline_psnr + _NO_GAIN:
+        return None
+    symptoms = []
+    if max(losses) > _EXPLOSION * max(losses[0], trainer.examples.uncorrected_loss):
+        symptoms.append(f"the loss jumped from {losses[0]:.2g} to {max(losses):.2g}")
+    if dead := [number for number, shares in score.activity.items() if not shares.any()]:
+        symptoms.append(
+            f"every ReLU of layer {dead[-1]} is dead, so it passes no gradient back to the "
+            "layers before it"
+        )
+    if symptoms:
+        return _diverged(trainer, ", and ".join(symptoms))
+    if trainer.is_finished:
+        return Trouble(False, "The network has not beaten the baseline. " + _advice(trainer))
+    return None
+
+
+def _diverged(trainer: Trainer, symptom: str) -> Trouble:
+    return Trouble(True, f"The run diverged: {symptom}. {_advice(trainer)}")
+
+
+def _advice(trainer: Trainer) -> str:
+    settings, usual = trainer.settings, Settings()
+    if settings.learning_rate > usual.learning_rate:
+        return (
+            "Adam moves every weight by about the learning rate at each step, and "
+            f"{settings.learning_rate:g} is too far for weights that start near ±0.2. "
+            f"Try {usual.learning_rate:g}."
+        )
+    if settings.learning_rate < usual.learning_rate or settings.steps < usual.steps:
+        return f"Try {usual.steps:,} steps at a learning rate of {usual.learning_rate:g}."
+    return (
+        "Try another seed, a lower learning rate, or a picture whose edges look like its middle: "
+        "the network learns only from the edges."
+    )
