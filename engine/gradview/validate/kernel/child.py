@@ -1,0 +1,107 @@
+"""The child process that runs a user's kernels: `python -m ... DEVICE FOLDER`.
+
+Jobs arrive on its standard input and answers leave by its standard output, both pickled. Whatever
+a kernel or a driver prints goes to its standard error.
+"""
+
+import contextlib
+import ctypes
+import math
+import os
+import pickle
+import queue
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+
+import pyopencl as cl
+
+from gradview.runtime.discovery import candidates
+from gradview.validate.kernel import jobs
+from gradview.validate.kernel.launching import Launcher, RefusalError
+
+_SPARE_S = 30
+
+
+def _answers(launcher: Launcher, job: jobs.Job) -> Iterator[object]:
+    _set_alarm(jobs.BUILD_LIMIT_S + job.time_limit_s)
+    log = launcher.load(job)
+    yield jobs.Built(log)
+    start = time.monotonic()
+    for number in range(job.runs):
+        # Two runs are the least that tell an unwritten cell from a written one.
+        if number >= 2 and time.monotonic() - start > job.time_limit_s:
+            break
+        _set_alarm(job.time_limit_s)
+        with _marked_in_log() if number == 0 else contextlib.nullcontext():
+            run = launcher.run(jobs.POISONS[number % len(jobs.POISONS)])
+        yield run
+    _set_alarm(job.time_limit_s)
+    yield jobs.Done(launcher.median_ms() if job.timed else None)
+
+
+@contextlib.contextmanager
+def _marked_in_log() -> Iterator[None]:
+    def mark() -> None:
+        if sys.platform != "win32":
+            ctypes.CDLL(None).fflush(None)
+        os.write(2, jobs.LOG_MARK)
+
+    mark()
+    yield
+    mark()
+
+
+def _set_alarm(seconds: float | None) -> None:
+    """Ends this process even if the parent is gone and a driver holds the interpreter's lock."""
+    if sys.platform != "win32":
+        signal.alarm(0 if seconds is None else math.ceil(seconds) + _SPARE_S)
+
+
+def _listen(inbox: "queue.Queue[jobs.Job]", folder: str) -> None:
+    """The pipe closes when the parent dies, however it dies."""
+    try:
+        while True:
+            inbox.put(pickle.load(sys.stdin.buffer))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+
+def main(device_name: str, folder: str) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    inbox: queue.Queue[jobs.Job] = queue.Queue()
+    threading.Thread(target=_listen, args=(inbox, folder), daemon=True).start()
+
+    def send(answer: object) -> None:
+        pickle.dump(answer, replies)
+        replies.flush()
+
+    found = [each for each in candidates() if each.name == device_name] or [
+        each for each in candidates() if device_name in each.name
+    ]
+    launcher = Launcher(found[0].handle) if found else None
+    while True:
+        _set_alarm(None)
+        job = inbox.get()
+        try:
+            if launcher is None:
+                raise RefusalError(jobs.Refused(f"a new process does not see {device_name}"))
+            for answer in _answers(launcher, job):
+                send(answer)
+        except RefusalError as error:
+            send(error.args[0])
+        except cl.Error as error:
+            send(jobs.Failed(str(error)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

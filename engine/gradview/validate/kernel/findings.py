@@ -1,0 +1,94 @@
+"""What the poison, the guard zones and the repeated runs reveal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from gradview.descriptors.tensor import Array
+from gradview.validate.kernel.jobs import Run, Stray
+from gradview.wording import counted
+
+_MOST_CELLS_LISTED = 20
+_STRAYS = {
+    "before": ("write-before-start", "wrote {} before the start of {}"),
+    "after": ("write-past-end", "wrote {} past the end of {}"),
+    "between": ("write-between-cells", "wrote {} into the gaps that the strides of {} leave"),
+    "inside": ("changed-input", "changed {} of its input {}"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault other than a wrong number. docs/validate-kernels.md lists the names."""
+
+    name: str
+    sentence: str
+    tensor: str | None = None
+    line: int | None = None
+    cells: tuple[tuple[int, ...], ...] = ()
+    """The first few that it concerns."""
+
+
+def findings_in(runs: Sequence[Run]) -> list[Finding]:
+    worst: dict[tuple[str, str], Stray] = {}
+    for stray in sorted((stray for run in runs for stray in run.strays), key=lambda s: s.count):
+        worst[stray.tensor, stray.place] = stray
+    findings = list(map(_of_stray, worst.values()))
+    for name in runs[0].outputs:
+        findings += _of_output(name, runs)
+    return findings
+
+
+def differing(first: Array, second: Array) -> Array:
+    mask: Array = (first != second) & ((first == first) | (second == second))
+    return mask
+
+
+def _of_stray(stray: Stray) -> Finding:
+    name, deed = _STRAYS[stray.place]
+    first, last = stray.offsets
+    where = f"offset {first:,}" if first == last else f"offsets {first:,} to {last:,}"
+    deed = deed.format(counted(stray.count, "element"), stray.tensor)
+    return Finding(name, f"The kernel {deed}, at {where}.", stray.tensor)
+
+
+def _of_output(tensor: str, runs: Sequence[Run]) -> Iterator[Finding]:
+    def finding(name: str, mask: Array, sentence: str) -> Iterator[Finding]:
+        if count := int(np.count_nonzero(mask)):
+            flat = np.flatnonzero(mask)[:_MOST_CELLS_LISTED]
+            cells = tuple(map(tuple, np.transpose(np.unravel_index(flat, mask.shape)).tolist()))
+            which = f"{counted(count, 'cell')} of {tensor} ({'first ' * (count > 1)}{[*cells[0]]})"
+            yield Finding(name, sentence.format(which), tensor, cells=cells)
+
+    def varying(*same: bool) -> Array:
+        """The cells that differ between runs whose poisons are alike in just this way."""
+        mask = np.zeros(unwritten.shape, bool)
+        for a, b in combinations(runs, 2):
+            if tuple(x == y for x, y in zip(a.poison, b.poison, strict=True)) == same:
+                mask |= differing(a.outputs[tensor], b.outputs[tensor])
+        return np.asarray(mask & ~unwritten)
+
+    unwritten = np.logical_and.reduce([_is_poison(run, tensor) for run in runs])
+    yield from finding("unwritten", unwritten, "The kernel never wrote {}.")
+    if (unsteady := varying(True, True)).any():
+        sentence = "Runs on the same inputs disagree in {}. Look for a race between work items."
+        yield from finding("unrepeatable", unsteady, sentence)
+        return
+    yield from finding(
+        "reads-output",
+        varying(False, True),
+        "What the output held before the run shows in {}. An output does not start as zeros.",
+    )
+    yield from finding(
+        "read-out-of-bounds",
+        varying(True, False),
+        "The kernel reads past an end of an input, and what lies there shows in {}.",
+    )
+
+
+def _is_poison(run: Run, tensor: str) -> Array:
+    values = run.outputs[tensor]
+    bits = int.from_bytes(bytes([run.poison.outputs] * values.itemsize))
+    return np.asarray(values.view(f"u{values.itemsize}") == bits)

@@ -1,0 +1,87 @@
+"""The verdict on a user's kernel."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from gradview.descriptors.tensor import Array
+from gradview.validate.kernel.build_log import BuildMessage
+from gradview.validate.kernel.findings import Finding
+from gradview.validate.results import ResultReport
+from gradview.wording import counted
+
+Verdict = Literal["right", "wrong", "crashed", "timed-out"]
+_STOPS: dict[str, Verdict] = {
+    "crash": "crashed",
+    "out-of-memory": "crashed",
+    "timeout": "timed-out",
+}
+
+
+@dataclass(frozen=True)
+class KernelTiming:
+    """Medians on the device's own clock."""
+
+    yours_ms: float
+    ours_ms: float
+
+    @property
+    def sentence(self) -> str:
+        return f"Your kernel takes {self.yours_ms:.3g} ms, and gradview's {self.ours_ms:.3g} ms."
+
+
+@dataclass(frozen=True, eq=False)
+class KernelReport:
+    device: str
+    findings: tuple[Finding, ...] = ()
+    """Faults other than wrong numbers. Any of them fails the kernel."""
+    result: ResultReport | None = None
+    """The numbers against the reference, or None if the kernel did not finish."""
+    outputs: dict[str, Array] = field(default_factory=dict, repr=False)
+    timing: KernelTiming | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences that are worth knowing and fail nothing."""
+    warnings: tuple[BuildMessage, ...] = ()
+    printed: str = ""
+    """What `printf` wrote in the first run."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.findings and self.result is not None and self.result.passed
+
+    @property
+    def verdict(self) -> Verdict:
+        stops = (_STOPS[each.name] for each in self.findings if each.name in _STOPS)
+        return next(stops, "right" if self.passed else "wrong")
+
+    @property
+    def mistakes(self) -> list[str]:
+        """The names of the findings, then of the explanations that reproduce the numbers."""
+        explanations = self.result.explanations if self.result else ()
+        names = [each.name for each in self.findings] + [each.name for each in explanations]
+        return list(dict.fromkeys(names))
+
+    @property
+    def headline(self) -> str:
+        if self.result is None:
+            return "The kernel timed out." if self.verdict == "timed-out" else "The kernel crashed."
+        comparisons = self.result.comparisons.values()
+        cells = counted(sum(each.expected.size for each in comparisons), "cell")
+        if wrong := sum(each.wrong_cells for each in comparisons):
+            return f"The kernel is wrong in {wrong:,} of {cells}."
+        if self.findings:
+            return "The kernel's numbers are right this time, but the kernel is not."
+        return f"The kernel is right: it agrees with the reference in {cells}."
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "verdict": self.verdict,
+            "headline": self.headline,
+            "device": self.device,
+            "findings": [asdict(finding) for finding in self.findings],
+            "result": self.result.as_data() if self.result else None,
+            "timing": asdict(self.timing) if self.timing else None,
+            "notes": list(self.notes),
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "printed": self.printed,
+        }

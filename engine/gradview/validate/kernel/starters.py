@@ -1,0 +1,67 @@
+"""The kernel that a user starts from. The texts are templates in kernels/starters/."""
+
+import re
+from string import Template
+
+from gradview.descriptors.operator import GradientDesc, OperatorDesc
+from gradview.operators.resample import Resampling
+from gradview.paths import KERNELS
+from gradview.validate.kernel.macros import PREFIX, stem_of, tensor_slots
+
+_FILES = {
+    "ACTIVATION_RELU_GRAD": "relu_grad",
+    "AVERAGE_POOLING": "average_pooling",
+    "AVERAGE_POOLING_GRAD": "average_pooling_grad",
+    "CONVOLUTION": "convolution",
+    "GEMM": "gemm",
+    "LP_POOLING": "lp_pooling",
+    "MAX_POOLING": "max_pooling",
+    "MAX_POOLING1": "max_pooling",
+    "MAX_POOLING2": "max_pooling",
+    "MAX_POOLING_GRAD": "max_pooling_grad",
+}
+
+
+def has_starter(desc: OperatorDesc) -> bool:
+    """Whether `starter_for` gives a correct kernel, and not only a signature."""
+    return isinstance(desc, Resampling) or desc.operator_type in _FILES
+
+
+def starter_for(desc: OperatorDesc) -> str:
+    """A kernel's text. Unless the operator has lists of tensors, it serves all its descriptors."""
+    if not has_starter(desc):
+        return _signature(desc)
+    is_gradient, fields = isinstance(desc, GradientDesc), type(desc).model_fields
+    text = _text(_FILES.get(desc.operator_type, "resample_grad" if is_gradient else "resample"))
+    # A line that ends in `//? Field` is for operators with that field, and `//? !Field` for others.
+    lines = (line.partition(" //? ") for line in text.splitlines())
+    text = "".join(
+        f"{code}\n"
+        for code, _, field in lines
+        if not field or (field.lstrip("!") in fields) != field.startswith("!")
+    )
+    x, y = ("OUTPUT_GRADIENT", "INPUT_GRADIENT") if is_gradient else ("INPUT", "OUTPUT")
+    dilated = " * DML_DILATIONS(axis)" if "Dilations" in fields else ""
+    return Template(text).substitute(X=x, Y=y, DILATED=dilated)
+
+
+def _text(name: str) -> str:
+    text = (KERNELS / "starters" / f"{name}.cl").read_text(encoding="utf-8")
+    return re.sub(r'#include "(\w+)\.cl"\n', lambda match: _text(match[1]), text)
+
+
+def _signature(desc: OperatorDesc) -> str:
+    # The suffix keeps names such as `input` and `filter` clear of OpenCL's own.
+    names = {name: f"{stem_of(name).lower()}_data" for name in tensor_slots(desc)}
+    opening, first = f"kernel void {desc.operator_type.lower()}_kernel(", next(iter(desc.outputs))
+    parameters = f",\n{' ' * len(opening)}".join(
+        f"global {'const ' * (name in desc.inputs)}{PREFIX}{stem_of(name)}_TYPE *{parameter}"
+        for name, parameter in names.items()
+    )
+    output = PREFIX + stem_of(first)
+    return Template(_text("signature")).substitute(
+        FORMULA=desc.formula.replace("\n", "\n// "),
+        SIGNATURE=f"{opening}{parameters})",
+        OUTPUT=output,
+        POINTER=names[first],
+    )

@@ -1,0 +1,52 @@
+// The gradient of resampling X to Y. Each work item gathers one cell of dX from the cells of dY
+// that read it in the forward pass, so no two work items write the same address.
+#define RANK DML_OUTPUT_GRADIENT_RANK
+
+#include "resample_weights.cl"
+
+// The first cell of Y whose position is at least `limit`. Positions only rise, so bisect.
+long first_from(int axis, long limit)
+{
+    long low = 0, high = DML_INPUT_GRADIENT_SIZE(axis);
+    while (low < high) {
+        const long middle = (low + high) / 2;
+        if (position(axis, middle) < limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+kernel void resample_grad(global const DML_INPUT_GRADIENT_TYPE *dy,
+                          global DML_OUTPUT_GRADIENT_TYPE *dx)
+{
+    const long cell = get_global_id(0);
+    if (cell >= DML_OUTPUT_GRADIENT_ELEMENTS)
+        return;
+
+    // The cells of Y that lie less than one cell of X away form a box.
+    long i[RANK], first[RANK], count[RANK], box = 1;
+    for (int axis = 0; axis < RANK; axis++) {
+        const long unit = DML_POSITION_DENOMINATOR(axis);
+        i[axis] = DML_OUTPUT_GRADIENT_INDEX(cell, axis);
+        first[axis] = first_from(axis, (i[axis] - 1) * unit + 1);
+        count[axis] = first_from(axis, (i[axis] + 1) * unit) - first[axis];
+        box *= count[axis];
+    }
+
+    float sum = 0.0f;
+    for (long term = 0; term < box; term++) {
+        float share = 1.0f;
+        long at = 0, rest = term;
+        for (int axis = RANK - 1; axis >= 0; axis--) {
+            const long o = first[axis] + rest % count[axis];
+            rest /= count[axis];
+            share *= weight(axis, o, i[axis]);
+            at += o * DML_INPUT_GRADIENT_STRIDE(axis);
+        }
+        if (share != 0.0f) // 0 * NaN would be NaN.
+            sum += share * DML_INPUT_GRADIENT_LOAD(dy, at);
+    }
+    DML_OUTPUT_GRADIENT_STORE(dx, DML_OUTPUT_GRADIENT_OFFSET(cell), sum);
+}
