@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Any, Self
 
 from gradview.calls import prepare
-from gradview.comparison import compare
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.scalars import whole_number
-from gradview.descriptors.tensor import Array, lay_out
+from gradview.descriptors.tensor import lay_out
 from gradview.errors import InputError
 from gradview.runtime.binding import by_tensor
 from gradview.runtime.device import Device
@@ -20,7 +19,7 @@ from gradview.validate.kernel.jobs import Job, Run
 from gradview.validate.kernel.macros import tensor_slots
 from gradview.validate.kernel.process import KernelProcess
 from gradview.validate.kernel.report import KernelReport, KernelTiming
-from gradview.validate.results import check_result
+from gradview.validate.results import ResultReport, check_result
 from gradview.wording import quoted, sizes_text
 
 WorkSize = int | Sequence[int] | None
@@ -68,7 +67,7 @@ class Checker:
                 f"the time limit must be above 0 and at most {_LONGEST_LIMIT_S:,} s, "
                 f"got {time_limit_s}"
             )
-        self._device, self._time_limit_s = device, time_limit_s
+        self.device, self._time_limit_s = device, time_limit_s
         self._sizes = _work_sizes(global_size, local_size)
         self._process = KernelProcess(device.name)
 
@@ -78,14 +77,6 @@ class Checker:
     def __exit__(self, *error: object) -> None:
         self._process.close()
 
-    def passes(self, source: str, desc: OperatorDesc, inputs: Mapping[str, Any]) -> bool:
-        """The verdict alone, which takes no diagnosis."""
-        outcome = self._process.run(self._job(source, desc, inputs))
-        if outcome.stopped:
-            return False
-        findings, _, wrong = _judged(desc, inputs, outcome.runs)
-        return not findings and wrong is None
-
     def check(
         self,
         source: str,
@@ -94,22 +85,23 @@ class Checker:
         *,
         deep: bool = False,
         timed: bool = False,
+        explain: bool = True,
     ) -> KernelReport:
         if deep and (problem := deep_check_problem()):
             raise InputError(problem)
         job = self._job(source, desc, inputs)
         outcome = self._process.run(job)
         report = KernelReport(
-            self._device.name,
+            self.device.name,
             warnings=tuple(messages_in(outcome.build_log, "warning")),
             printed=outcome.printed[:_MOST_PRINTED],
         )
         if outcome.stopped:
             findings, notes = [outcome.stopped], list[str]()
         else:
-            findings, notes, wrong = _judged(desc, inputs, outcome.runs)
-            outputs = wrong or outcome.runs[0].outputs
-            report = replace(report, outputs=outputs, result=check_result(desc, inputs, outputs))
+            findings, notes, result = _judged(desc, inputs, outcome.runs)
+            report = replace(report, result=result)
+            report = report.explained(desc, inputs) if explain else report
         if deep and not (outcome.stopped and outcome.stopped.name == "timeout"):
             found, cut_short = deep_check(job)
             findings += found
@@ -124,7 +116,7 @@ class Checker:
         outcome = self._process.run(replace(job, runs=1, timed=True))
         if outcome.stopped:
             return replace(report, findings=(outcome.stopped,))
-        binding, _ = prepare(self._device, desc, inputs)
+        binding, _ = prepare(self.device, desc, inputs)
         first = time_dispatches(binding, 1)
         ours = time_dispatches(binding, min(50, max(1, round(100 / first.host_ms))))
         assert outcome.device_ms is not None
@@ -134,7 +126,7 @@ class Checker:
     def _job(self, source: str, desc: OperatorDesc, inputs: Mapping[str, Any]) -> Job:
         _check_source(source)
         given, tensors = by_tensor(inputs, desc.inputs, desc), desc.tensors
-        self._device._require_room({name: each.size_in_bytes for name, each in tensors.items()})
+        self.device._require_room({name: each.size_in_bytes for name, each in tensors.items()})
         data = {name: lay_out(tensor, given[name], name) for name, tensor in desc.inputs.items()}
         text = program_text(source, desc)
         return Job(text, tensor_slots(desc), tensors, data, *self._sizes, self._time_limit_s)
@@ -142,8 +134,8 @@ class Checker:
 
 def _judged(
     desc: OperatorDesc, inputs: Mapping[str, Any], runs: list[Run]
-) -> tuple[list[Finding], list[str], dict[str, Array] | None]:
-    """The findings, the notes, and the outputs of the first run that is wrong."""
+) -> tuple[list[Finding], list[str], ResultReport]:
+    """The findings, the notes, and the result of the first run that is wrong, if any is."""
     findings, first = findings_in(runs), runs[0].outputs
     others = [
         run.outputs
@@ -151,14 +143,13 @@ def _judged(
         if any(differing(run.outputs[name], first[name]).any() for name in first)
     ]
     for outputs in (first, *others):
-        if not all(compare(desc, inputs, outputs).values()):
-            return findings, [], outputs
-    if not others:
-        return findings, [], None
+        result = check_result(desc, inputs, outputs, explain=False)
+        if not result.passed or not others:
+            return findings, [], result
     # Atomic additions in any order are right, and differ in their last bits.
     varying = ("unrepeatable", "reads-output", "read-out-of-bounds")
     note = "Runs on the same inputs differ in their last digits, though each is within tolerance."
-    return [finding for finding in findings if finding.name not in varying], [note], None
+    return [finding for finding in findings if finding.name not in varying], [note], result
 
 
 def _check_source(source: str) -> None:

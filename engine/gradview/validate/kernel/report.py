@@ -1,12 +1,13 @@
 """The verdict on a user's kernel."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, Self
 
-from gradview.descriptors.tensor import Array
+from gradview.descriptors.operator import OperatorDesc
 from gradview.validate.kernel.build_log import BuildMessage
 from gradview.validate.kernel.findings import Finding
-from gradview.validate.results import ResultReport
+from gradview.validate.results import ResultReport, check_result
 from gradview.wording import counted
 
 Verdict = Literal["right", "wrong", "crashed", "timed-out"]
@@ -36,7 +37,6 @@ class KernelReport:
     """Faults other than wrong numbers. Any of them fails the kernel."""
     result: ResultReport | None = None
     """The numbers against the reference, or None if the kernel did not finish."""
-    outputs: dict[str, Array] = field(default_factory=dict, repr=False)
     timing: KernelTiming | None = None
     notes: tuple[str, ...] = ()
     """Sentences that are worth knowing and fail nothing."""
@@ -71,6 +71,12 @@ class KernelReport:
         if self.findings:
             return "The kernel's numbers are right this time, but the kernel is not."
         return f"The kernel is right: it agrees with the reference in {cells}."
+
+    def explained(self, desc: OperatorDesc, inputs: Mapping[str, Any]) -> Self:
+        """This report with its worst cells, and the mistakes that would give its numbers."""
+        if self.result is None or self.result.passed:
+            return self
+        return replace(self, result=check_result(desc, inputs, self.result.outputs))
 
     def as_data(self) -> dict[str, Any]:
         return {
