@@ -80,7 +80,8 @@ class Launcher:
         warnings.simplefilter("ignore")
         self._device = device
         profiling = cl.command_queue_properties.PROFILING_ENABLE
-        self._queue = cl.CommandQueue(cl.Context([device]), properties=profiling)
+        self._context = cl.Context([device])
+        self._queue = cl.CommandQueue(self._context, properties=profiling)
         self._built = lru_cache(4)(self._build)
 
     def load(self, job: Job) -> str:
@@ -124,7 +125,7 @@ class Launcher:
         return float(event.profile.end - event.profile.start) / 1e6
 
     def _build(self, text: str) -> tuple[cl.Kernel, str]:
-        program = cl.Program(self._queue.context, text)
+        program = cl.Program(self._context, text)
         try:
             program.build(["-cl-std=CL1.2", "-cl-kernel-arg-info"], cache_dir=False)
         except cl.Error as error:
