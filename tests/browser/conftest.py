@@ -38,7 +38,7 @@ def visit(browser, server):
     yield open_page
     for origin, visitor in visitors:
         exceptions = visitor.page.get_by_test_id("stException").all_inner_texts()
-        visitor.context.close()
+        visitor.page.close()
         assert exceptions == visitor.errors == []
         assert [
             url for url in visitor.requests if not url.startswith((origin, "data:", "blob:"))

@@ -1,6 +1,7 @@
 """A playground server of our own on loopback, and a visitor who uses it in Chromium."""
 
 import contextlib
+import functools
 import os
 import shutil
 import socket
@@ -67,22 +68,24 @@ def _wait_for_health(url, process, log):
     raise RuntimeError(f"the server did not start:\n{log.read_text()}")
 
 
+@functools.cache
+def _profile(browser):
+    """One cache for all tabs, which halves a page load. Each tab is its own Streamlit session."""
+    return browser.new_context(viewport={"width": 1280, "height": 800})
+
+
 class Visitor:
-    """One browser profile. It records script errors and every request."""
+    """One browser tab. It records script errors and every request."""
 
     def __init__(self, browser, url, colour_scheme="light"):
-        self.context = browser.new_context(
-            viewport={"width": 1280, "height": 800}, color_scheme=colour_scheme
-        )
-        self.page = self.context.new_page()
+        self.page = _profile(browser).new_page()
+        self.page.emulate_media(color_scheme=colour_scheme)
         self.page.set_default_timeout(30_000)
         self.errors, self.requests, self.messages_sent = [], [], []
+        self._awaits_answer = False
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.on("request", lambda request: self.requests.append(request.url))
-        self.page.on(
-            "websocket",
-            lambda ws: ws.on("framesent", lambda frame: self.messages_sent.append(frame)),
-        )
+        self.page.on("websocket", self._listen)
         self.page.goto(url)
         self.sidebar = self.page.get_by_test_id("stSidebar")
         self.inspector = self.page.locator(".gv-inspector").first
@@ -90,9 +93,20 @@ class Visitor:
         self.page.locator(".gv-heading").wait_for(timeout=90_000)
         self.settle()
 
+    def _listen(self, websocket):
+        def sent(frame):
+            self.messages_sent.append(frame)
+            self._awaits_answer = True
+
+        websocket.on("framesent", sent)
+        websocket.on("framereceived", lambda _: setattr(self, "_awaits_answer", False))
+
     def settle(self):
         """Waits until the server has finished the run that the last action started."""
-        self.page.wait_for_timeout(150)
+        for _ in range(200):
+            self.page.wait_for_timeout(120)
+            if not self._awaits_answer:
+                break
         self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
 
     def field(self, label):
