@@ -25,6 +25,7 @@ pages = [
     st.Page("operators.py", title="Operators", url_path="operators"),
     st.Page("models.py", title="Models", url_path="models"),
     st.Page("workflow.py", title="Workflow", url_path="workflow"),
+    st.Page("learn.py", title="Lessons", url_path="lessons"),
 ]
 note_arrival()
 page = st.navigation(pages, position="top")

@@ -1,0 +1,1 @@
+"""Lessons: their files, their numbers, and the marking of a prediction."""

@@ -1,0 +1,60 @@
+"""Finds the lessons: the bundled ones, then a teacher's own."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from gradview.errors import InputError
+from gradview.lessons.lesson import Lesson
+from gradview.lessons.reader import MOST_BYTES, read_lesson
+from gradview.paths import PAGES
+
+FOLDER_VARIABLE = "GRADVIEW_LESSONS"
+
+# Files are read on every run, so that a teacher sees an edit at once. Few need parsing again.
+_read = lru_cache(maxsize=256)(read_lesson)
+
+
+@dataclass
+class Library:
+    lessons: dict[str, Lesson] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def find_lessons() -> Library:
+    library = Library()
+    _add_folder(library, PAGES / "lessons")
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        _add_folder(library, Path(folder))
+    return library
+
+
+def _add_folder(library: Library, folder: Path) -> None:
+    try:
+        files = [
+            file
+            for file in folder.iterdir()
+            if file.suffix.lower() == ".toml" and not file.name.startswith(".")
+        ]
+    except OSError as error:
+        library.problems.append(f"The lesson folder {folder} cannot be read: {error.strerror}")
+        return
+    taken: dict[str, Path] = {}
+    for file in sorted(files, key=_order):
+        name = re.sub(r"[\W_]+", "-", re.sub(r"^\d+[\W_]+(?=.)", "", file.stem)).lower()
+        try:
+            if taken.setdefault(name, file) != file:
+                raise InputError(f"{taken[name].name} already has the name {name}")
+            with file.open("rb") as stream:
+                library.lessons[name] = _read(stream.read(MOST_BYTES + 1))
+        except InputError as error:
+            library.problems.append(f"{file.name}: {error}")
+        except OSError as error:
+            library.problems.append(f"{file.name}: cannot be read: {error.strerror}")
+
+
+def _order(file: Path) -> tuple[float, str]:
+    number = re.match(r"\d+", file.name)
+    return (int(number[0]) if number else float("inf"), file.name)

@@ -1,0 +1,150 @@
+"""What a figure or an exercise shows, as plain data. It holds no answer that is still to find."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from gradview.lessons.lesson import SIGNS, Cell, Rows
+from gradview.lessons.marking import mark
+from gradview.lessons.working import Working
+from gradview.wording import counted
+
+Sheet = dict[str, Any]
+_LONGEST_ENTRY = 100
+
+
+def cell_id(cell: Cell) -> str:
+    return f"{cell[0]}:{cell[1]}"
+
+
+def typed_cells(sent: object) -> dict[Cell, str]:
+    """Reads {"X:3": "5"} from a browser or a link, and drops whatever has another form."""
+    return {
+        (name, int(place)): text[:_LONGEST_ENTRY]
+        for key, text in (sent.items() if isinstance(sent, Mapping) else ())
+        for name, _, place in [key.partition(":")]
+        if place.isdecimal() and len(place) < 4 and isinstance(text, str)
+    }
+
+
+def figure_sheet(working: Working, faults: Mapping[Cell, str]) -> Sheet:
+    case = working.case
+    sheet = _sheet(working, case.rows, hidden=())
+    for cell, fault in faults.items():
+        if shown := sheet["cells"].get(cell_id(cell)):
+            shown |= {"mark": "unreadable", "fault": fault}
+    for name, tensor in sheet["tensors"].items():
+        for place in range(tensor["rows"] * tensor["columns"]):
+            sheet["cells"][cell_id((name, place))]["isOpen"] = case.tensors[name].is_given
+    name = case.predicted[-1] if case.predicted[-1] in sheet["tensors"] else [*sheet["tensors"]][-1]
+    sums = working.sums.get(name, [])
+    richest = max(range(len(sums)), key=lambda at: len(sums[at].sources), default=0)
+    return sheet | {"first": cell_id((name, richest))}
+
+
+def exercise_sheet(working: Working, asked: Sequence[Cell], typed: Mapping[Cell, str]) -> Sheet:
+    case, marks = working.case, mark(working, asked, typed)
+    predicted = {(n, place) for n in case.predicted for place in range(working.values[n].size)}
+    hidden = set() if marks.is_solved else predicted - {*marks.right, marks.explained}
+    sheet = _sheet(working, case.exercise_rows, hidden)
+    verdicts = {"right": marks.right, "wrong": marks.wrong, "unreadable": marks.unreadable}
+    for cell in asked:
+        sheet["cells"][cell_id(cell)] |= {
+            "isOpen": True,
+            "mark": next((verdict for verdict in verdicts if cell in verdicts[verdict]), None),
+            "fault": marks.unreadable.get(cell),
+        }
+    counts = [
+        f"{len(cells)} {word}"
+        for word, cells in (
+            ("wrong", marks.wrong),
+            ("not a number", marks.unreadable),
+            ("still empty", marks.blank),
+        )
+        if cells
+    ]
+    tally = f"{len(marks.right)} of {counted(len(asked), 'cell')} right"
+    first = marks.explained or next(iter([*marks.unreadable, *marks.wrong]), None)
+    return sheet | {
+        "first": first and cell_id(first),
+        "isSolved": marks.is_solved,
+        "tally": ", ".join([tally, *counts]) + "." if typed else "",
+    }
+
+
+def _sheet(working: Working, rows: Rows, hidden: Collection[Cell]) -> Sheet:
+    case = working.case
+    steps = {step.output: step for step in case.steps.values()}
+    tensors, cells = {}, {}
+    for name in dict.fromkeys(word for row in rows for word in row if word not in SIGNS):
+        tensor, step = case.tensors[name], steps.get(name)
+        height, width = (1, *tensor.desc.Sizes)[-2:]
+        tensors[name] = {
+            "about": tensor.about,
+            "rows": height,
+            "columns": width,
+            "type": str(tensor.desc.DataType),
+            "why": step and step.why,
+            "formula": step and step.desc.formula,
+        }
+        for place in range(height * width):
+            cell = (name, place)
+            facts = {} if cell in hidden else _facts(working, cell, hidden)
+            cells[cell_id(cell)] = {"name": _name(working, cell), **facts}
+    return {"rows": rows, "tensors": tensors, "cells": cells, "inPowers": case.in_powers_of_two}
+
+
+def _facts(working: Working, cell: Cell, hidden: Collection[Cell]) -> Sheet:
+    case, (name, place), value = working.case, cell, working.value(cell)
+
+    def text(number: float) -> str:
+        return number_text(number, case.in_powers_of_two)
+
+    def quote(source: Cell) -> Sheet:
+        return {
+            "id": cell_id(source),
+            "name": _name(working, source),
+            "text": text(working.value(source)),
+        }
+
+    facts: Sheet = {"text": text(value), "value": value if math.isfinite(value) else None}
+    if output := case.tensors[name].weights_of:
+        step = next(step for step in case.steps.values() if step.output == output)
+        row, column = divmod(place, case.tensors[name].desc.Sizes[1])
+        ends = ((step.bound[step.carried], column), (output, row))
+        facts["joins"] = [{"id": cell_id(end), "name": _name(working, end)} for end in ends]
+    total = working.sums[name][place] if name in working.sums else None
+    if total and not any(source in hidden for source in total.sources):
+        facts["reads"] = list(map(quote, total.reads))
+        if total.terms is not None:
+            facts["terms"] = [quote(at) | {"weight": _weight(w, text(w))} for w, at in total.terms]
+            facts["constant"] = text(total.constant) if total.constant else None
+        size = sum(abs(weight * working.value(at)) for weight, at in total.terms or [])
+        if text(total.exact) != text(value) and not abs(total.exact) < 1e-9 * size:
+            facts["exact"] = text(total.exact)
+    return facts
+
+
+def _name(working: Working, cell: Cell) -> str:
+    """`X[1, 2]`, or `X[2]` in a single row or column."""
+    height, width = (1, *working.values[cell[0]].shape)[-2:]
+    row, column = divmod(cell[1], width)
+    return f"{cell[0]}[{cell[1]}]" if 1 in (height, width) else f"{cell[0]}[{row}, {column}]"
+
+
+def number_text(value: float, in_powers_of_two: bool = False) -> str:
+    """A text that `read_number` takes, and that counts as a right answer."""
+    fraction, exponent = math.frexp(value)
+    if in_powers_of_two and abs(fraction) == 0.5 and exponent != 1:
+        text = f"{'-' * (value < 0)}2^{exponent - 1}"
+    else:
+        text = f"{value + 0.0:.6g}".replace("nan", "NaN").replace("e-0", "e-")
+    return text.replace("-", "−")
+
+
+def _weight(weight: float, text: str) -> str:
+    """3/4 reads better than 0.75 in a sum."""
+    fraction = Fraction(weight).limit_denominator(64)
+    is_short = "^" not in text and math.isclose(fraction, weight, rel_tol=1e-9)
+    return str(fraction).replace("-", "−") if is_short else text

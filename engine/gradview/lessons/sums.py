@@ -1,0 +1,94 @@
+"""Writes each computed cell as a sum. The weights are measured on the float64 reference."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gradview import reference
+from gradview.descriptors.operator import GradientDesc, OperatorDesc
+from gradview.descriptors.tensor import Array
+from gradview.explain.sensitivity import Tracer
+from gradview.lessons.lesson import Cell, Step
+
+_GRADIENT_INPUTS = {"InputTensor", "InputGradientTensor"}
+
+
+@dataclass(frozen=True)
+class Sum:
+    """`terms` is None if the step is no weighted sum. `reads` are the other cells that matter."""
+
+    terms: list[tuple[float, Cell]] | None
+    constant: float
+    reads: list[Cell]
+    exact: float
+
+    @property
+    def sources(self) -> list[Cell]:
+        return [*(cell for _, cell in self.terms or []), *self.reads]
+
+
+@np.errstate(all="ignore")
+def weights_of(step: Step, values: Mapping[str, Array]) -> tuple[Array, Array] | None:
+    """The matrix and the constants with output = matrix @ carried + constants, if there are any."""
+    inputs = step.inputs_from(values)
+    shape, size = inputs[step.carried].shape, inputs[step.carried].size
+
+    def output_for(carried: Array) -> Array:
+        return _exact(step.desc, inputs | {step.carried: carried.reshape(shape)})
+
+    constants = output_for(np.zeros(size))
+    matrix = np.stack([output_for(unit) - constants for unit in np.eye(size)], axis=1)
+    probe = np.random.RandomState(0).uniform(1, 9, size)
+    is_linear = all(
+        np.allclose(matrix @ each + constants, output_for(each), rtol=1e-9, atol=1e-12)
+        for each in (probe, -probe)
+    )
+    return (matrix, constants) if is_linear else None
+
+
+def sums_of(
+    step: Step, values: Mapping[str, Array], weights: tuple[Array, Array] | None
+) -> list[Sum]:
+    reads, carried = _reads(step.desc), step.bound[step.carried]
+    sums = []
+    for place, exact in enumerate(_exact(step.desc, step.inputs_from(values)).tolist()):
+        others = [
+            (step.bound[field], source)
+            for field, table in reads.items()
+            if not (weights and field == step.carried)
+            for source in np.flatnonzero(table[place]).tolist()
+        ]
+        if not weights:
+            sums.append(Sum(None, 0.0, others, exact))
+            continue
+        row = weights[0][place]
+        sources = np.flatnonzero(reads[step.carried][place] | (row != 0)).tolist()
+        terms = [(float(row[source]), (carried, source)) for source in sources]
+        sums.append(Sum(terms, float(weights[1][place]), others, exact))
+    return sums
+
+
+def _exact(desc: OperatorDesc, inputs: Mapping[str, Array]) -> Array:
+    (output,) = reference.evaluate(desc, inputs).values()
+    return output.values.ravel()
+
+
+@lru_cache(maxsize=256)
+def _reads(desc: OperatorDesc) -> dict[str, Array]:
+    """For each input, a table of output cells by input cells: can the one change the other?"""
+    if isinstance(desc, GradientDesc) and desc.inputs.keys() <= _GRADIENT_INPUTS:
+        # A closed gate or a lost window still belongs in the sum, with weight 0.
+        forward = _reads(desc.forward())["InputTensor"]
+        tables = {"InputGradientTensor": forward.T, "InputTensor": forward.T @ forward}
+        return {field: tables[field] for field in desc.inputs}
+    (output,) = desc.outputs.values()
+    tracer = Tracer(desc, {field: np.ones(tensor.Sizes) for field, tensor in desc.inputs.items()})
+    tables = {}
+    for field, tensor in desc.inputs.items():
+        tables[field] = np.zeros((output.element_count, tensor.element_count), bool)
+        for source, index in enumerate(np.ndindex(*tensor.Sizes)):
+            for link in tracer.trace(field, index).links:
+                tables[field][np.ravel_multi_index(link.index, output.Sizes), source] = True
+    return tables

@@ -1,0 +1,91 @@
+"""The Lessons page, as a student and a teacher meet it."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.classroom import Record, hold_class
+from gradview.paths import PAGES
+from support.playground import serve
+
+pytestmark = pytest.mark.browser
+
+
+def cell(sheet, name):
+    return sheet.get_by_role("textbox", name=name, exact=True)
+
+
+def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
+    user = visit("lessons?lesson=copy-and-sum&numbers=7&edits=dY:0=100")
+    figure, exercise = (user.page.locator(f".gv-sheet-{kind}") for kind in ("figure", "exercise"))
+    expect(figure.locator(".gv-formula")).to_have_text("1 × 100 + 1 × 5 + 1 × 1 + 1 × 1 = 107")
+    cell(figure, "dY[0, 1]").fill("1/2")
+    user.page.keyboard.press("Enter")
+    expect(figure.locator('[data-id="dX:0"] .gv-value')).to_have_text("102.5")
+    user.page.wait_for_url("**edits=dY%3A0%3D100%3BdY%3A1%3D1%2F2*")
+
+    shown = exercise.locator('[data-tensor="dY"] .gv-value').all_inner_texts()
+    dy = np.array([int(text.replace("−", "-")) for text in shown]).reshape(4, 4)
+    assert dy[:2, :2].tolist() == [[5, 5], [4, 5]]
+    answers = dy.reshape(2, 2, 2, 2).sum(axis=(1, 3))
+    for (row, column), answer in np.ndenumerate(answers):
+        cell(exercise, f"dX[{row}, {column}]").fill(str(answer + column))
+    user.press("button", "Check")
+    expect(exercise.get_by_role("status")).to_have_text("2 of 4 cells right, 2 wrong.")
+    expect(exercise.locator('[data-id="dX:1"]')).to_have_attribute("data-mark", "wrong")
+    expect(exercise.locator("h4")).to_contain_text("dX[0, 1]")
+    expect(exercise.locator(".gv-formula")).to_contain_text(f"= {answers[0, 1]}".replace("-", "−"))
+    expect(exercise.locator(".gv-linked")).to_have_count(4)
+    exercise.locator('[data-id="dX:3"]').hover()
+    expect(exercise.locator("h4")).to_contain_text("dX[1, 1]")
+    expect(exercise.locator(".gv-formula")).to_have_count(0)
+
+    for row in range(2):
+        cell(exercise, f"dX[{row}, 1]").fill(str(answers[row, 1]))
+    user.page.keyboard.press("Enter")
+    expect(exercise.get_by_role("status")).to_contain_text("4 of 4 cells right. Well done.")
+
+    user.press("button", "Open this exercise in the explorer")
+    expect(user.values("dy")).to_have_text(shown)
+    expect(user.values("dx")).to_have_text([str(a).replace("-", "−") for a in answers.flat])
+
+    user.page.get_by_role("link", name="Lessons").click()
+    expect(exercise.get_by_role("status")).to_contain_text("Well done.")
+    user.press("button", "New numbers")
+    expect(cell(exercise, "dX[0, 0]")).to_have_value("")
+    user.page.wait_for_url(lambda url: "numbers=" in url and "numbers=7&" not in f"{url}&")
+
+    user.sidebar.get_by_text("Pooling and ties").click()
+    expect(figure.locator('[data-tensor="dX"] .gv-cell')).to_have_count(12)
+    user.press("button", "Open these numbers in the explorer")
+    expect(user.page.locator(".gv-heading h1")).to_have_text("MAX_POOLING_GRAD")
+    expect(user.values("InputGradientTensor")).to_have_text(["8", "−4", "12"])
+
+
+def test_a_teachers_text_stays_text_and_a_broken_file_is_named(visit, tmp_path):
+    markup = "<img src=x class=injected>"
+    text = (PAGES / "lessons" / "2-relu-gate.toml").read_text("utf-8")
+    for words in ("ReLU as a gate", "ReLU keeps", "The slope is 1 if", "Which", "incoming"):
+        text = text.replace(words, markup)
+    (tmp_path / "mine.toml").write_text(text, "utf-8")
+    (tmp_path / "broken.toml").write_text(text.replace('= "dY"', '= "dy"'), "utf-8")
+    with serve(GRADVIEW_LESSONS=str(tmp_path), GRADVIEW_DEVICE="reference") as (url, _):
+        user = visit("lessons?lesson=mine", origin=url)
+        expect(user.inspector).to_contain_text(markup)
+        expect(user.page.locator(".injected")).to_have_count(0)
+        expect(user.sidebar.get_by_role("radio")).to_have_count(9)
+        expect(user.sidebar.get_by_role("alert")).to_contain_text(
+            "broken.toml: steps.backward.InputGradientTensor: there is no tensor 'dy'"
+        )
+
+
+def test_students_at_the_same_time_each_get_their_own_answers(server):
+    record = Record()
+    # Playwright keeps this thread's event loop busy.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(asyncio.run, hold_class(server, record, 3, 0, thinking=(0, 0))).result()
+    assert record.errors == record.mix_ups == []
+    assert len(record.waits["Check an answer"]) == 6
