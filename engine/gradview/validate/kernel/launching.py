@@ -19,6 +19,7 @@ from gradview.wording import counted, sizes_text
 
 _LEAST_GUARD, _MOST_GUARD = 2**16, 2**22
 _TIMING_S, _MOST_TIMED = 0.1, 50
+_PROGRAMS_KEPT = 32
 _SPACE = cl.kernel_arg_address_qualifier
 
 
@@ -82,7 +83,7 @@ class Launcher:
         profiling = cl.command_queue_properties.PROFILING_ENABLE
         self._context = cl.Context([device])
         self._queue = cl.CommandQueue(self._context, properties=profiling)
-        self._built = lru_cache(4)(self._build)
+        self._built = lru_cache(_PROGRAMS_KEPT)(self._build)
 
     def load(self, job: Job) -> str:
         """Make the job's kernel ready to run. Returns the compiler's log."""

@@ -17,11 +17,13 @@ _PLAIN |= {"StartPadding": 0, "EndPadding": 0, "OutputPadding": 0}
 Move = tuple[object, ...]
 
 
-def size_of(desc: OperatorDesc) -> tuple[int, int, int]:
+def size_of(desc: OperatorDesc) -> tuple[int, ...]:
     """Falls with every step, so shrinking ends."""
     attributes = sum(sum(getattr(desc, name, ())) for name in _PLAIN)
     extras = sum(not tensor.is_packed for tensor in desc.tensors.values())
-    return elements_of(desc), attributes, extras + bool(getattr(desc, "FusedActivation", None))
+    extras += bool(getattr(desc, "FusedActivation", None))
+    inputs = sum(tensor.element_count for tensor in desc.inputs.values())
+    return inputs, elements_of(desc), attributes, extras
 
 
 def smaller(desc: OperatorDesc) -> Iterator[tuple[Move, OperatorDesc | None]]:

@@ -177,7 +177,8 @@ class Sweeper:
             except KernelBuildError:
                 found = None
             if found:
-                desc, (inputs, report) = step, found
+                # Other values may fail where the last ones did not, so every step is open again.
+                desc, (inputs, report), seen = step, found, {step}
             else:
                 fruitless.add(move)
         # The outputs that failed are explained, since a race might pass if it ran again.
