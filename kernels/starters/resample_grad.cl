@@ -40,8 +40,9 @@ kernel void resample_grad(global const DML_INPUT_GRADIENT_TYPE *dy,
         float share = 1.0f;
         long at = 0, rest = term;
         for (int axis = RANK - 1; axis >= 0; axis--) {
-            const long o = first[axis] + rest % count[axis];
-            rest /= count[axis];
+            // A vectorising compiler may divide for an empty box too, so never divide by 0.
+            const long length = max(count[axis], 1L), o = first[axis] + rest % length;
+            rest /= length;
             share *= weight(axis, o, i[axis]);
             at += o * DML_INPUT_GRADIENT_STRIDE(axis);
         }

@@ -54,7 +54,8 @@ def test_each_mistake_is_caught_and_named(checker, mistake):
         pytest.skip(problem)
     report = checker.check(entry.source, entry.desc, entry.inputs, deep=entry.needs_deep)
     assert report.verdict == "wrong"
-    assert mistake in report.mistakes if entry.needs_deep else report.mistakes == [mistake]
+    assert mistake in report.mistakes
+    assert len(report.mistakes) == 1 or entry.needs_deep
     json.dumps(report.as_data(), allow_nan=False)
 
 

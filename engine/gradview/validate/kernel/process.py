@@ -5,6 +5,7 @@ import mmap
 import os
 import pickle
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -27,6 +28,8 @@ MEMORY_LIMIT_BYTES = 2**31
 _COPIES = 8
 _LOG_BYTES_KEPT = 2**17
 _POLL_S = 0.05
+# A driver that is built on LLVM takes the blame for any crash in its process.
+_LLVM_PLEA = r"(?s)PLEASE submit a bug report.*"
 
 
 @dataclass
@@ -70,7 +73,7 @@ class KernelProcess:
         except _StoppedError as error:
             self.close()
             outcome.stopped = error.args[0]
-            outcome.printed = child.log_section(1)
+            outcome.printed = re.sub(_LLVM_PLEA, "", child.log_section(1))
         # After a stray write nothing in that process can be trusted.
         if any(run.strays for run in outcome.runs):
             self.close()
@@ -171,7 +174,7 @@ class _Child:
         code = self._process.returncode or 0
         cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
         if who == "The kernel":
-            return f"The kernel crashed ({cause}). The usual cause is an index far out of bounds."
+            return f"The kernel crashed ({cause}). Look for a bad index or a division by zero."
         last_words = (self.log_section(0).strip().splitlines() or ["no message"])[-1][:300]
         return f"{who} crashed ({cause}): {last_words}"
 
