@@ -6,12 +6,13 @@ import sys
 
 import typer
 
-from gradview.cli import bench, devices, playground, run, train
+from gradview.cli import bench, check, devices, playground, run, train
 from gradview.errors import GradviewError, InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(playground.serve)
 app.command()(run.run)
+app.command()(check.check)
 app.command()(devices.devices)
 app.command()(bench.bench)
 app.command()(train.train)

@@ -60,7 +60,7 @@ def rounding_of(source: bytes | str, loaded: LoadedTensor, name: str = "") -> Ro
         numbers = _numbers(text, ",")
     if len(source) >= SAMPLE_LENGTH:
         return _inferred(numbers[:-1], is_every_value=False)  # the last may be cut in two
-    return _inferred(numbers, len(numbers) >= np.count_nonzero(np.isfinite(values)))
+    return _inferred(numbers, len(numbers) >= int(np.isfinite(values).sum()))
 
 
 def _numbers(text: str, point: str) -> list[tuple[str, str, str]]:

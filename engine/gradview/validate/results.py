@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gradview import reference
+from gradview.comparison import compare_with
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, values_for
 from gradview.errors import BindingError, InputError
@@ -45,12 +46,11 @@ def check_result(
     case = Case(desc, stored, reference.evaluate(desc, stored), given, slack)
 
     comparisons, notes = dict(case.comparisons), []
-    if slack:
-        for name, strict in replace(case, print_slack={}).comparisons.items():
-            if name in slack:
-                rule = f"{strict.tolerance_rule}, plus the rounding to {printed[name]}"
-                comparisons[name] = replace(comparisons[name], tolerance_rule=rule)
-                notes.append(f"{name} is checked to its printed precision, {printed[name]}.")
+    for name in slack:
+        strict = compare_with(case.expected[name], given[name]).tolerance_rule
+        rule = f"{strict}, plus the printout's rounding"
+        comparisons[name] = replace(comparisons[name], tolerance_rule=rule)
+        notes.append(f"{name} is checked to its printed precision, {printed[name]}.")
     notes += _too_few_digits(case, printed)
     if missing := [name for name in desc.outputs if name not in given]:
         notes.append(f"Not given, and so not checked: {', '.join(missing)}.")

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from gradview.errors import InputError
 from gradview.model.commands import DispatchCommand
 from gradview.model.events import Dispatched
 from gradview.model.executor import Options, execute
-from gradview.model.files import MemoryFiles
+from gradview.model.files import DiskFiles
 from gradview.model.loader import Model
 from gradview.runtime.device import Device
 from gradview.wording import quoted, suggestion
@@ -36,12 +38,24 @@ class Subject:
         """What a result may be called: an output's field, or the resource bound to it."""
         return {*self.desc.outputs, *(self.command.bindings[f].resource for f in self.desc.outputs)}
 
+    @property
+    def title(self) -> str:
+        name = quoted(self.command.dispatchable)
+        return f"Checking dispatch {self.number}, {name}: {self.desc.operator_type}"
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "dispatch": self.number,
+            "dispatchable": self.command.dispatchable,
+            "operator": self.desc.operator_type,
+        }
+
     def inputs(self, device: Device) -> Mapping[str, Array]:
         """What the dispatch reads once those before it have run. No file is written."""
         commands = tuple(subject.command for subject in subjects_of(self.model)[: self.number])
         model = replace(self.model, commands=commands)
         inputs: Mapping[str, Array] = {}
-        for event in execute(model, device, MemoryFiles({}), Options(keep_tensors=True)):
+        for event in execute(model, device, DiskFiles(Path()), Options(keep_tensors=True)):
             if isinstance(event, Dispatched):
                 inputs = event.inputs
         return inputs
@@ -78,7 +92,7 @@ class Subject:
             return fit_to(values, tensor, field)
         content, notes = fit_to(values, TensorDesc.packed((values.size,), tensor.DataType), field)
         memory = np.ascontiguousarray(content).view(np.uint8)[source.offset :]
-        note = f"{field} is read from the content of {quoted(source.resource)}, at its offset and strides"
+        note = f"{field} is taken out of {quoted(source.resource)} at its offset and strides"
         return view_of(memory, tensor).copy(), [*notes, note]
 
 

@@ -93,7 +93,7 @@ def _read(inputs: Inputs, name: str, cells: Cells) -> Factor:
     return Factor(inputs[name][cells].astype(np.float64), name, cells)
 
 
-def _resampling(desc: Resampling, inputs: Inputs, cells: Cells) -> Terms:
+def _resampling(desc: Any, inputs: Inputs, cells: Cells) -> Terms:
     return weighted_terms(resampling_links(desc), inputs, cells)
 
 

@@ -65,7 +65,7 @@ def strides_ignored(case: Case) -> Iterator[Variant]:
         if t.size_in_bytes % t.dtype.itemsize == 0
     }
     written = [name for name in case.given if _is_permuted(desc.outputs[name])]
-    sources = [([], case.expected)]
+    sources: list[tuple[list[str], Outputs]] = [([], case.expected)]
     if read:
         sources.append((list(read), reference.evaluate(desc, {**case.inputs, **read})))
     for inputs, results in sources:

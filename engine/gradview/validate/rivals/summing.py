@@ -16,7 +16,7 @@ from gradview.validate.case import Case, Outputs, TooLargeError
 from gradview.validate.rivals.positions import position_error
 from gradview.validate.rivals.resampling import as_kernels_loop, oriented
 from gradview.validate.rivals.variant import Variant
-from gradview.validate.terms import Terms, all_cells, terms_of, weighted_terms
+from gradview.validate.terms import Factor, Terms, all_cells, terms_of, weighted_terms
 
 _LONGEST_SUM = 2**13  # a sum in half precision is followed one addition at a time
 
@@ -49,9 +49,9 @@ def half_sum(case: Case) -> Iterator[Variant]:
         if terms.used.shape[1] > _LONGEST_SUM:
             raise TooLargeError
         products, errors = terms.products, _term_errors(case, terms)
-        starts = [(0.0, terms)]
+        starts: list[tuple[Array | float, Terms]] = [(0.0, terms)]
         if terms.addend and terms.alpha == 1:
-            starts.append((terms.added, replace(terms, addend=None)))  # type: ignore[arg-type]
+            starts.append((terms.added, replace(terms, addend=None)))
         for (start, rest), rounds_terms, step in product(starts, (False, True), (1, -1)):
             low, high = (
                 _half_total(
@@ -60,11 +60,11 @@ def half_sum(case: Case) -> Iterator[Variant]:
                 for sign in (-1, 1)
             )
             spread = np.where(np.isfinite(high - low), (high - low) / 2, 0)
-            (outputs,) = _finished(case, rest, high - spread, spread).items()
-            yield Variant(dict([outputs]), cause)
+            outputs = _finished(case, rest, high - spread, spread)
+            yield Variant(outputs, cause)
             if rest.addend or rest.divisor is not None or rest.alpha != 1:
                 # The steps after the sum may be in half precision too.
-                name, result = outputs
+                ((name, result),) = outputs.items()
                 ends = [_half(result.values + sign * result.bound) for sign in (-1, 1)]
                 rounded = Expected((ends[0] + ends[1]) / 2, slack=(ends[1] - ends[0]) / 2)
                 yield Variant({name: rounded}, cause)
@@ -77,7 +77,17 @@ def _listings(case: Case) -> Iterator[Terms]:
     if isinstance(case.desc, Resampling) and (axes := case.desc.axis_maps())[0].pick is Pick.LINEAR:
         (given,) = case.given.values()
         for links in list(as_kernels_loop(axes))[:4]:  # blending the batch would take 16 taps
-            yield weighted_terms(oriented(case, links), case.inputs, all_cells(given.shape))
+            terms = weighted_terms(oriented(case, links), case.inputs, all_cells(given.shape))
+            yield _by_source(case, terms) if isinstance(case.desc, GradientDesc) else terms
+
+
+def _by_source(case: Case, terms: Terms) -> Terms:
+    """A scatter finishes with one incoming cell, on all axes, before it starts the next."""
+    read = terms.factors[-1]
+    flat = np.ravel_multi_index(read.cells, case.inputs[read.tensor].shape)
+    order = np.argsort(flat, axis=1, kind="stable")
+    factors = tuple(Factor(np.take_along_axis(f.values, order, 1)) for f in terms.factors)
+    return Terms(factors, np.take_along_axis(terms.used, order, 1))
 
 
 def _term_errors(case: Case, terms: Terms) -> Array:
@@ -109,9 +119,7 @@ def _half_total(
 def _finished(case: Case, terms: Terms, total: Array, error: Array) -> Outputs:
     ((name, given),) = case.given.items()
     scaled = total * terms.scale
-    values, magnitude, slack = (
-        part.reshape(given.shape)
-        for part in (scaled + terms.added, abs(scaled) + abs(terms.added), error * abs(terms.scale))
-    )
+    parts = scaled + terms.added, np.abs(scaled) + np.abs(terms.added), error * np.abs(terms.scale)
+    values, magnitude, slack = (part.reshape(given.shape) for part in parts)
     roundings = 2 + 10 * (terms.divisor is not None)
     return {name: activated(terms.activation, Expected(values, magnitude, 1, roundings, slack))}
