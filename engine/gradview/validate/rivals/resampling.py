@@ -1,6 +1,6 @@
 """Mistakes in where a resampling, or its gradient, looks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import wraps
@@ -11,23 +11,28 @@ from gradview.descriptors.operator import GradientDesc
 from gradview.explain.conventions import ScaleRule
 from gradview.operators.resample import Resampling
 from gradview.planning.axis_map import AxisMap, Pick
-from gradview.validate.case import Case, Outputs
-from gradview.validate.links import Links, straight
+from gradview.validate.case import Case
+from gradview.validate.rivals.linking import (
+    Axes,
+    as_kernels_loop,
+    exact_links,
+    float32_links,
+    result_of,
+    when_linked,
+    when_moved,
+    when_spilled,
+)
 from gradview.validate.rivals.positions import (
     Positions,
     clamped_taps,
     drift_links,
     exact_positions,
-    float32_positions,
-    inside,
     links_at,
-    resampled,
     taps,
     weighty,
 )
 from gradview.validate.rivals.variant import Variant
 
-Axes = list[AxisMap]
 _HALF, _ZERO = Fraction(1, 2), Fraction(0)
 _PICKS = {Pick.NEAREST: "the nearest cell", Pick.FLOOR: "floor(p)", Pick.CEIL: "ceil(p)"}
 
@@ -73,19 +78,21 @@ def align_corners(case: Case, axes: Axes) -> Iterator[Variant]:
 def exchanged_offsets(case: Case, axes: Axes) -> Iterator[Variant]:
     moved = [replace(a, input_offset=a.output_offset, output_offset=a.input_offset) for a in axes]
     cause = "The code probably takes InputPixelOffsets for OutputPixelOffsets, and the reverse."
-    yield from _moved(case, axes, moved, cause)
+    yield from when_moved(case, axes, moved, cause)
 
 
 @_for_resampling
 def reciprocal_scale(case: Case, axes: Axes) -> Iterator[Variant]:
     moved = [replace(axis, scale=1 / axis.scale) for axis in axes]
-    yield from _moved(case, axes, moved, "The code probably multiplies by the scale, not divides.")
+    yield from when_moved(
+        case, axes, moved, "The code probably multiplies by the scale, not divides."
+    )
 
 
 @_for_resampling
 def scale_from_sizes(case: Case, axes: Axes) -> Iterator[Variant]:
     cause = "The code probably ignores Scales, and divides the output size by the input size."
-    yield from _moved(case, axes, _by_sizes(axes), cause)
+    yield from when_moved(case, axes, _by_sizes(axes), cause)
 
 
 @_for_resampling
@@ -101,7 +108,7 @@ def swapped_axes(case: Case, axes: Axes) -> Iterator[Variant]:
         pairs = zip(axes[-2:], axes[:-3:-1], strict=True)
         moved = [replace(own, **{f: getattr(other, f) for f in fields}) for own, other in pairs]
         cause = f"The code probably uses the height's {words} for the width, and the reverse."
-        yield from _moved(case, axes, axes[:-2] + moved, cause)
+        yield from when_moved(case, axes, axes[:-2] + moved, cause)
 
 
 @_for_resampling
@@ -116,7 +123,7 @@ def tie_rule(case: Case, axes: Axes) -> Iterator[Variant]:
     }
     for pick, words in rules.get(axes[0].pick, {}).items():
         links = [links_at(exact_positions(axis), pick) for axis in axes]
-        yield from _linked(case, links, f"The code probably {words}.")
+        yield from when_linked(case, links, f"The code probably {words}.")
 
 
 @_for_resampling
@@ -125,7 +132,7 @@ def rounding_mode(case: Case, axes: Axes) -> Iterator[Variant]:
     others = {Pick.NEAREST: [Pick.FLOOR, Pick.CEIL], Pick.LINEAR: []}.get(own, [Pick.NEAREST])
     for pick in others:
         cause = f"The code probably takes {_PICKS[pick]}, not {_PICKS[own]}."
-        yield from _moved(case, axes, [replace(axis, pick=pick) for axis in axes], cause)
+        yield from when_moved(case, axes, [replace(axis, pick=pick) for axis in axes], cause)
 
 
 @_for_resampling
@@ -136,8 +143,8 @@ def float32_coordinates(case: Case, axes: Axes) -> Iterator[Variant]:
             "The formula is right, but the code probably works p out in float32, "
             "which lands beside an exact boundary and so picks the neighbouring cell."
         )
-        for links in _in_float32(axes):
-            yield from _linked(case, links, cause)
+        for links in float32_links(axes):
+            yield from when_linked(case, links, cause)
         return
     largest = np.abs(comparison.expected[np.isfinite(comparison.expected)]).max(initial=0)
     size = f"by at most {comparison.max_absolute_error:.2g}, among values up to {largest:.3g}"
@@ -145,13 +152,13 @@ def float32_coordinates(case: Case, axes: Axes) -> Iterator[Variant]:
         "The formula is right, and the only difference is that p and the weights are worked out "
         f"in float32, which moves a cell {size}."
     )
-    for links in _in_float32(axes):
-        yield from _linked(case, links, cause)
+    for links in float32_links(axes):
+        yield from when_linked(case, links, cause)
     cause = (
         f"Cells differ {size}, and none by more than working out p and the weights in float32 "
         "can cause, so that is probably the only difference."
     )
-    for variant in _linked(case, _exact(axes), cause, axes):
+    for variant in when_linked(case, exact_links(axes), cause, axes):
         yield replace(variant, is_bound=True)
 
 
@@ -164,8 +171,8 @@ def missing_clamp(case: Case, axes: Axes) -> Iterator[Variant]:
         for links, p in zip(loose, positions, strict=True)
     ]
     cause = "The code probably drops the taps that fall outside the tensor, or reads zeros there."
-    yield from _linked(case, dropped, cause, axes)
-    yield from _spilled(case, axes, loose)
+    yield from when_linked(case, dropped, cause, axes)
+    yield from when_spilled(case, axes, loose)
     if pick is not Pick.LINEAR:
         return
     cause = "The code probably clamps the first tap to 0, and keeps the weights of a negative p."
@@ -174,7 +181,7 @@ def missing_clamp(case: Case, axes: Axes) -> Iterator[Variant]:
             Positions(np.maximum(lower, 0), np.where(lower < 0, rest + shift, rest), size)
             for lower, rest, size in positions
         ]
-        yield from _linked(case, [weighty(clamped_taps(p, pick)) for p in early], cause, axes)
+        yield from when_linked(case, [weighty(clamped_taps(p, pick)) for p in early], cause, axes)
 
 
 @_for_resampling
@@ -182,7 +189,7 @@ def zero_weights(case: Case, axes: Axes) -> Iterator[Variant]:
     cause = "The code probably multiplies taps of weight 0 too, and 0 × inf or 0 × NaN is NaN."
     if axes[0].pick is Pick.LINEAR and not all(np.isfinite(x).all() for x in case.inputs.values()):
         for links in as_kernels_loop(axes):
-            yield from _linked(case, links, cause, axes)
+            yield from when_linked(case, links, cause, axes)
 
 
 @_for_resampling
@@ -195,25 +202,8 @@ def gradient_as_resize(case: Case, axes: Axes) -> Iterator[Variant]:
             for a in axes
         ]
         cause = "The code probably resizes the incoming gradient back to the input's sizes."
-        if outputs := _result(case, _exact(back), list(map(drift_links, back))):
+        if outputs := result_of(case, exact_links(back), list(map(drift_links, back))):
             yield Variant(outputs, cause)
-
-
-def as_kernels_loop(axes: Axes) -> Iterator[list[Links]]:
-    """Forward links with both taps of every blended axis, whatever their weights."""
-    for first_blended in dict.fromkeys((len(axes), max(len(axes) - 2, 0), 0)):
-        for prepare in (lambda positions: positions, inside):
-            yield [
-                straight(axis.input_size)
-                if axis.is_identity and number < first_blended
-                else clamped_taps(prepare(exact_positions(axis)), axis.pick)
-                for number, axis in enumerate(axes)
-            ]
-
-
-def oriented(case: Case, forward: Sequence[Links]) -> list[Links]:
-    is_gradient = isinstance(case.desc, GradientDesc)
-    return [links.reversed() if is_gradient else links for links in forward]
 
 
 def _by_sizes(axes: Axes) -> Axes:
@@ -232,107 +222,13 @@ def _with_any_pick(case: Case, axes: Axes, moved: Axes, formula: str) -> Iterato
     if not _positions_differ(axes, moved):
         return
     if axes[0].pick is Pick.LINEAR:
-        yield from _moved(case, axes, moved, f"The code probably {formula}.")
+        yield from when_moved(case, axes, moved, f"The code probably {formula}.")
         return
     for pick in dict.fromkeys((axes[0].pick, Pick.NEAREST, Pick.FLOOR)):
         cause = f"The code probably {formula}, and takes {_PICKS[pick]}."
-        yield from _moved(case, axes, [replace(axis, pick=pick) for axis in moved], cause)
+        yield from when_moved(case, axes, [replace(axis, pick=pick) for axis in moved], cause)
 
 
 def _positions_differ(axes: Axes, others: Axes) -> bool:
     pairs = zip(axes, others, strict=True)
     return any(a.position(o) != b.position(o) for a, b in pairs for o in (0, a.output_size - 1))
-
-
-def _moved(case: Case, axes: Axes, moved: Axes, cause: str) -> Iterator[Variant]:
-    """The code that makes this mistake probably has float32 positions as well."""
-    links = _exact(moved)
-    if _key(links) == _key(_exact(axes)):
-        return
-    yield from _linked(case, links, cause, moved)
-    if moved[0].pick is not Pick.LINEAR:
-        float32_alone = set(map(_key, _in_float32(axes)))
-        for links in _in_float32(moved):
-            if _key(links) not in float32_alone:
-                yield from _linked(case, links, cause)
-
-
-def _exact(axes: Axes) -> list[Links]:
-    return [links_at(exact_positions(axis), axis.pick) for axis in axes]
-
-
-def _in_float32(axes: Axes) -> Iterator[list[Links]]:
-    seen = {_key(_exact(axes))}
-    for positions in zip(*map(float32_positions, axes), strict=True):
-        links = [links_at(p, axes[0].pick) for p in positions]
-        if (key := _key(links)) not in seen:
-            seen.add(key)
-            yield links
-
-
-def _key(axes: Sequence[Links]) -> bytes:
-    return b"".join(column.tobytes() for links in axes for column in links)
-
-
-def _linked(
-    case: Case, forward: Sequence[Links], cause: str, drifting: Sequence[AxisMap] = ()
-) -> Iterator[Variant]:
-    drifts = oriented(case, list(map(drift_links, drifting)))
-    if outputs := _result(case, oriented(case, forward), drifts):
-        yield Variant(outputs, cause)
-
-
-def _result(case: Case, axes: Sequence[Links], drifts: Sequence[Links]) -> Outputs | None:
-    """None if the one cell that is worked out first already differs from the given one."""
-    (x,), (name, at) = case.inputs.values(), case.witness
-
-    def narrowed(group: Sequence[Links]) -> list[Links]:
-        kept = (links.where(links.targets == i) for links, i in zip(group, at, strict=False))
-        return [links._replace(targets=links.targets * 0) for links in kept]
-
-    cell = resampled(x, narrowed(axes), [1] * x.ndim, narrowed(drifts))
-    if not case.matches_witness(replace(cell, roundings=2 * x.ndim)):
-        return None
-    return {name: resampled(x, axes, case.given[name].shape, drifts)}
-
-
-def _spilled(case: Case, axes: Axes, loose: Sequence[Links]) -> Iterator[Variant]:
-    """A tap one past the end of a row lands on the next row. Past the buffer it counts as 0."""
-    (x,), (name, _) = case.inputs.values(), case.witness
-    sizes = [axis.input_size for axis in axes]
-    ends = [(int(links.sources.min()), int(links.sources.max())) for links in loose]
-    if any(low < -1 or high > n for (low, high), n in zip(ends, sizes, strict=True)):
-        return
-    reach = [
-        np.arange(min(low, 0), max(high + 1, n)) for (low, high), n in zip(ends, sizes, strict=True)
-    ]
-    if list(map(len, reach)) == sizes:
-        return
-    count = int(np.prod(sizes))
-    addresses = np.asarray(
-        sum(at * int(np.prod(sizes[a + 1 :])) for a, at in enumerate(np.ix_(*reach)))
-    )
-    addresses = np.where((addresses >= 0) & (addresses < count), addresses, count)
-
-    def shifted(group: Sequence[Links]) -> list[Links]:
-        pairs = zip(group, reach, strict=True)
-        return oriented(
-            case, [links._replace(sources=links.sources - at[0]) for links, at in pairs]
-        )
-
-    links, drifts = shifted(loose), shifted(list(map(drift_links, axes)))
-    if isinstance(case.desc, GradientDesc):
-        wide = resampled(x, links, addresses.shape, drifts)
-        values, magnitude, terms, slack = (
-            np.bincount(addresses.ravel(), np.broadcast_to(part, addresses.shape).ravel())[
-                :count
-            ].reshape(sizes)
-            for part in (wide.values, wide.magnitude, wide.terms, wide.slack)
-        )
-        result = replace(wide, values=values, magnitude=magnitude, terms=terms, slack=slack)
-    else:
-        result = resampled(np.append(x, 0)[addresses], links, case.given[name].shape, drifts)
-    cause = (
-        "The code probably does not clamp, so a tap past the edge lands in the neighbouring row."
-    )
-    yield Variant({name: result}, cause)

@@ -13,8 +13,8 @@ from gradview.planning.axis_map import Pick
 from gradview.reference import UNIT_ROUNDOFF, Expected
 from gradview.reference.activation import activated
 from gradview.validate.case import Case, Outputs, TooLargeError
+from gradview.validate.rivals.linking import as_kernels_loop, oriented
 from gradview.validate.rivals.positions import position_error
-from gradview.validate.rivals.resampling import as_kernels_loop, oriented
 from gradview.validate.rivals.variant import Variant
 from gradview.validate.terms import Factor, Terms, all_cells, terms_of, weighted_terms
 
