@@ -71,7 +71,7 @@ def _findings_in(log: str) -> list[Finding]:
         for start, name, deed in _KINDS:
             if report.startswith(start):
                 lines = sorted({int(line) for line in re.findall(r"At line (\d+)", report)} - {0})
-                first, *others = lines or [None]
+                first, others = min(lines, default=None), lines[1:]
                 sentence = f"Line {first} {deed}" if first else f"The kernel {deed}"
                 sentence += "".join(f", with line {line}" for line in others)
                 if item := re.search(r"Global\((\d+,\d+,\d+)\)", report):

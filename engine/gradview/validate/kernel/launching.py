@@ -128,7 +128,7 @@ class Launcher:
     def _build(self, text: str) -> tuple[cl.Kernel, str]:
         program = cl.Program(self._context, text)
         try:
-            program.build(["-cl-std=CL1.2", "-cl-kernel-arg-info"], cache_dir=False)
+            program.build(["-cl-std=CL1.2", "-cl-kernel-arg-info"])
         except cl.Error as error:
             raise _refusal("the kernel does not build", str(error)) from None
         try:
@@ -140,7 +140,8 @@ class Launcher:
         if len(kernels) > 1:
             names = ", ".join(sorted(kernel.function_name for kernel in kernels))
             raise _refusal(f"the file has {len(kernels)} kernels ({names}); it must have just one")
-        return kernels[0], program.get_build_info(self._device, cl.program_build_info.LOG)
+        log = program.get_build_info(self._device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
+        return kernels[0], log
 
     def _slots(self, job: Job) -> list[str]:
         """The tensor of each parameter."""

@@ -109,7 +109,9 @@ class _Child:
         path = os.pathsep.join(filter(None, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "gradview.validate.kernel.child", device_name, folder],
-            env=os.environ | scratch | {"PYTHONPATH": path, **environment},
+            env=os.environ
+            | scratch
+            | {"PYTHONPATH": path, "PYOPENCL_NO_CACHE": "1", **environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
