@@ -48,12 +48,12 @@ def _advice(trainer: Trainer) -> str:
     if settings.learning_rate > usual.learning_rate:
         return (
             "Adam moves every weight by about the learning rate at each step, and "
-            f"{settings.learning_rate:g} is too far for weights that start near ±0.2. "
+            f"{settings.learning_rate:g} is so far that it overshoots. "
             f"Try {usual.learning_rate:g}."
         )
     if settings.learning_rate < usual.learning_rate or settings.steps < usual.steps:
         return f"Try {usual.steps:,} steps at a learning rate of {usual.learning_rate:g}."
     return (
-        "Try another seed, a lower learning rate, or a picture whose edges look like its middle: "
-        "the network learns only from the edges."
+        "Try another seed, a lower learning rate, or a picture whose border looks like its middle: "
+        "the network learns only from the border."
     )

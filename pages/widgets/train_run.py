@@ -1,0 +1,48 @@
+"""One visitor's run, worked on in short slices so that everyone gets a turn on the device."""
+
+import threading
+import time
+
+from gradview.training.trainer import Trainer
+from widgets.train_view import view_of
+
+TICK_SECONDS = 0.3
+_SLICE_SECONDS = 0.25
+# One run at a time, so that other pages find at most one step ahead of them in the device's queue.
+_turn = threading.Lock()
+
+
+class Run:
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer = trainer
+        self.is_started = False
+        # Streamlit starts a visitor's next rerun without waiting for the last one.
+        self._working = threading.Lock()
+        self.view = view_of(trainer)
+
+    def start(self) -> None:
+        self.is_started = True
+
+    def pause(self) -> None:
+        self.is_started = False
+        with self._working:  # lets a slice under way end, so that the view is final
+            pass
+
+    def step(self) -> None:
+        self.is_started = False
+        with self._working:
+            self._trainer.step()
+            self.view = view_of(self._trainer)
+
+    def advance(self) -> None:
+        """Train for a slice. If others keep the device, give up so that the page can answer."""
+        if not self.is_started or self.view.is_finished or not _turn.acquire(timeout=TICK_SECONDS):
+            return
+        try:
+            with self._working:
+                end = time.monotonic() + _SLICE_SECONDS
+                while self.is_started and not self._trainer.is_finished and time.monotonic() < end:
+                    self._trainer.step()
+                self.view = view_of(self._trainer)
+        finally:
+            _turn.release()

@@ -1,0 +1,89 @@
+"""The Train page in Chromium."""
+
+import io
+import re
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+import gradview as gv
+from gradview.training.pictures import bundled_picture
+from gradview.training.settings import Settings
+from gradview.training.trainer import Trainer
+
+pytestmark = pytest.mark.browser
+
+
+def button(visitor, name):
+    return visitor.page.get_by_role("button", name=name, exact=True)
+
+
+def steps_done(visitor):
+    return int(re.search(r"Step ([\d,]+)", visitor.check("step").inner_text())[1].replace(",", ""))
+
+
+def upload(visitor, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    visitor.page.locator("input[type=file]").set_input_files(file)
+
+
+def test_a_paused_and_stepped_run_is_the_engines_run(visit, with_device):
+    visitor = visit("train?steps=20000&learning_rate=0.003&seed=4")
+    page, network = visitor.page, visitor.page.locator(".gv-train-grid figure").last
+    visitor.press("button", "Step")
+    expect(visitor.check("step")).to_contain_text("Step 1 of 20,000")
+    button(visitor, "Start").click()
+    expect(network).to_contain_text(re.compile(r"at step [\d,]{2,}, "))
+
+    # Another page ends the work, and the run is still there afterwards.
+    page.get_by_role("link", name="ReluGrad").click()
+    expect(page.locator(".gv-heading")).to_contain_text("ReluGrad")
+    visitor.settle()
+    sent = len(visitor.messages_sent)
+    page.wait_for_timeout(1000)
+    assert len(visitor.messages_sent) == sent
+    page.get_by_role("link", name="Train", exact=True).click()
+    button(visitor, "Pause").click()
+    expect(button(visitor, "Start")).to_be_visible()
+    visitor.settle()
+    steps = steps_done(visitor) + 1
+    visitor.press("button", "Step")
+
+    trainer = Trainer(Settings("upscale", 20000, 0.003, 4), bundled_picture(), gv.open_device())
+    for _ in range(steps):
+        trainer.step()
+    assert steps > 10
+    expect(network).to_contain_text(f"at step {steps:,}, {trainer.score().psnr:.2f} dB")
+    expect(visitor.check("step")).to_contain_text(f"loss {trainer.losses[-1]:.4g},")
+    expect(page.locator(".gv-train-cards article")).to_have_count(6)
+    expect(page).to_have_url(re.compile("task=upscale&steps=20000&learning_rate=0.003&seed=4"))
+    visitor.press("button", "Reset")
+    expect(network).to_contain_text("at step 0,")
+
+
+def test_a_bad_link_uploads_and_a_diverging_run_on_the_reference(visit):
+    visitor = visit("train?task=denoise&seed=<b>x")
+    page = visitor.page
+    expect(page.get_by_text("seed must be a whole number, got '<b>x'")).to_be_visible()
+    expect(page).to_have_url(re.compile("task=upscale&seed=0"))
+
+    Image.radial_gradient("L").resize((64, 48)).save(file := io.BytesIO(), "PNG")
+    upload(visitor, "ring.png", file.getvalue())
+    expect(visitor.sidebar).to_contain_text("ring.png: 1×1×48×64")
+    visitor.settle()
+    upload(visitor, "<i>.png", b"1 2 3")
+    expect(visitor.sidebar.get_by_role("alert")).to_contain_text("<i>.png: training needs a PNG")
+    expect(visitor.sidebar).to_contain_text("ring.png")
+
+    visitor.choose("Run on", "NumPy reference")
+    expect(visitor.check("device")).to_contain_text("not an OpenCL device")
+    page.get_by_role("spinbutton", name="Steps").fill("20")
+    page.keyboard.press("Enter")
+    expect(visitor.check("step")).to_contain_text("Step 0 of 20")
+    page.get_by_role("slider").press("End")
+    expect(page).to_have_url(re.compile("learning_rate=5.0"))
+    button(visitor, "Start").click()
+    expect(page.get_by_role("alert")).to_contain_text("The run diverged")
+    expect(button(visitor, "Start")).to_be_disabled()
+    expect(visitor.check("step")).to_contain_text("Step 20 of 20")
