@@ -9,6 +9,10 @@ function loadStyle(href) {
 }
 
 export default function mount({ data, parentElement, setStateValue }) {
+  // "Next" stands at the foot of a lesson, and the next one should open at its top.
+  if (window.gradviewLesson !== data.lesson)
+    parentElement.closest('[data-testid="stMain"]')?.scrollTo(0, 0);
+  window.gradviewLesson = data.lesson;
   const base = new URL(`.${data.staticUrl}`, location.href).href;
   window.gradviewLessonStyle ??= loadStyle(`${base}/lesson_sheet.css`);
   Promise.all([import(`${base}/lesson_sheet.js`), window.gradviewLessonStyle]).then(

@@ -5,6 +5,14 @@ import { button, fill, html } from "./dom.js";
 import { explain, raised } from "./lesson_words.js";
 import { Scale, themeOf } from "./palette.js";
 
+// Rows of cells in a sheet, and the pixels for each that keep it on one screen.
+const CELL_HEIGHTS = [
+  [4, 46],
+  [7, 38],
+  [10, 32],
+  [Infinity, 26],
+];
+
 const tensorOf = (id) => id.split(":")[0];
 const clamp = (value) => Math.min(Math.max(value, 0), 1);
 // Powers of two span too much for a linear scale, so their colour follows the exponent.
@@ -51,7 +59,7 @@ export class Sheet {
     const { rows } = this.data;
     const height = (row) => Math.max(...row.map((word) => this.data.tensors[word]?.rows ?? 0));
     const tall = rows.reduce((sum, row) => sum + height(row), 0);
-    this.rows.style.setProperty("--cell", `${tall > 7 ? 32 : tall > 4 ? 38 : 46}px`);
+    this.rows.style.setProperty("--cell", `${CELL_HEIGHTS.find(([most]) => tall <= most)[1]}px`);
     fill(
       this.rows,
       rows.map((row) => html("div", {}, row.map(part))),
@@ -59,13 +67,14 @@ export class Sheet {
   }
 
   card(name) {
-    const { about, rows, columns } = this.data.tensors[name];
+    const { about, rows, columns, group } = this.data.tensors[name];
     const ticks = (count) =>
       Array.from({ length: count }, (_, n) => html("small", {}, count > 1 ? String(n) : ""));
+    const startsGroup = (column) => column > 0 && column % group === 0;
     const rowTicks = ticks(rows);
     const cells = Array.from({ length: rows * columns }, (_, place) => [
       place % columns === 0 && rowTicks[place / columns],
-      this.box(`${name}:${place}`),
+      this.box(`${name}:${place}`, startsGroup(place % columns)),
     ]);
     return html(
       "figure",
@@ -75,7 +84,7 @@ export class Sheet {
     );
   }
 
-  box(id) {
+  box(id, startsGroup) {
     const { name, isOpen } = this.data.cells[id];
     const input =
       isOpen &&
@@ -97,6 +106,7 @@ export class Sheet {
     const attributes = {
       class: "gv-cell",
       "data-id": id,
+      "data-starts-group": startsGroup,
       tabindex: !isOpen && !this.isExercise && "0",
       onpointermove: () => this.hovered !== id && this.look({ hovered: id }),
       onpointerleave: () => this.look({ hovered: null }),

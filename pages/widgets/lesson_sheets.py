@@ -45,7 +45,7 @@ class LessonSheets:
         given, faults = edited(case, self._edits)
         recipe = (case, self._device.name, *self._edits.items())
         working = remembered("lessons.figure", recipe, lambda: Working(case, given, self._device))
-        _draw("figure", key, figure_sheet(working, faults), self._edits, case.prompt)
+        self._draw("figure", key, figure_sheet(working, faults), self._edits, case.prompt)
         with st.container(horizontal=True, vertical_alignment="center"):
             _explorer_button("Open these numbers in the explorer", working)
             note(f"Computed on {self._device.name}")
@@ -65,7 +65,7 @@ class LessonSheets:
         typed = _typed("exercise", key)
         sheet = exercise_sheet(working, case.asked(seed), typed)
         setting = f"{self._case_name}. " if self._case_name else ""
-        _draw("exercise", key, sheet, typed, setting + case.question)
+        self._draw("exercise", key, sheet, typed, setting + case.question)
         with st.container():
             if sheet["isSolved"]:
                 _explorer_button("Open this exercise in the explorer", working)
@@ -80,6 +80,18 @@ class LessonSheets:
                 "edits": edits or None,
             }
         )
+
+    def _draw(
+        self, kind: str, key: str, sheet: Sheet, typed: Mapping[Cell, str], prompt: str
+    ) -> None:
+        data = {
+            "kind": kind,
+            "lesson": self._name,
+            "staticUrl": STATIC_URL,
+            "prompt": prompt,
+            "typed": {cell_id(cell): text for cell, text in typed.items()},
+        }
+        _mount(key=key, data=sheet | data, on_typed_change=lambda: None)
 
 
 def _seed() -> int:
@@ -105,16 +117,6 @@ def _typed(kind: str, key: str) -> dict[Cell, str]:
         st.session_state[slot] = (key, sent)
     owner, kept = st.session_state.get(slot, (None, None))
     return typed_cells(kept if owner == key else None)
-
-
-def _draw(kind: str, key: str, sheet: Sheet, typed: Mapping[Cell, str], prompt: str) -> None:
-    data = {
-        "kind": kind,
-        "staticUrl": STATIC_URL,
-        "prompt": prompt,
-        "typed": {cell_id(cell): text for cell, text in typed.items()},
-    }
-    _mount(key=key, data=sheet | data, on_typed_change=lambda: None)
 
 
 def _explorer_button(label: str, working: Working) -> None:

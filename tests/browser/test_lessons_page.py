@@ -58,6 +58,10 @@ def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
     expect(cell(exercise, "dX[0, 0]")).to_have_value("")
     user.page.wait_for_url(lambda url: "numbers=" in url and "numbers=7&" not in f"{url}&")
 
+    user.press("button", "Next: Linear weights and the transpose →")
+    expect(figure.locator('[data-tensor="W"]')).to_be_visible()
+    expect(user.page.locator(".gv-heading")).to_be_in_viewport()
+
     user.sidebar.get_by_text("Pooling and ties").click()
     expect(figure.locator('[data-tensor="dX"] .gv-cell')).to_have_count(12)
     user.press("button", "Open these numbers in the explorer")

@@ -28,6 +28,7 @@ class Tensor:
     example: tuple[float, ...] = ()
     among: tuple[float, ...] = ()
     weights_of: str = ""
+    columns_in_group: int | None = None
 
     @property
     def is_given(self) -> bool:

@@ -115,7 +115,7 @@ def _check_name(name: str, node: Node) -> None:
 
 def _tensor(name: str, node: Node) -> Tensor:
     _check_name(name, node)
-    _only(node, ("Sizes", "DataType", "about", "weights_of", *_SOURCES))
+    _only(node, ("Sizes", "DataType", "about", "group_columns", "weights_of", *_SOURCES))
     data_type = node.get("DataType")
     sizes = [size.integer(1, _LONGEST_SIDE) for size in node["Sizes"].elements()]
     if math.prod(sizes[:-2]) != 1:
@@ -133,7 +133,9 @@ def _tensor(name: str, node: Node) -> Tensor:
         if among or len(ends) != 2 or ends[0] > ends[1]:
             between.fail("must be [lowest, highest], and cannot stand beside among")
         among = tuple(map(float, range(ends[0], ends[1] + 1)))
-    return Tensor(desc, _text(node, "about"), example, among)
+    group = node.get("group_columns")
+    grouped = group.integer(1, _LONGEST_SIDE) if group else None
+    return Tensor(desc, _text(node, "about"), example, among, columns_in_group=grouped)
 
 
 def _numbers(node: Node | None) -> tuple[float, ...]:

@@ -39,7 +39,9 @@ def figure_sheet(working: Working, faults: Mapping[Cell, str]) -> Sheet:
             sheet["cells"][cell_id((name, place))]["isOpen"] = case.tensors[name].is_given
     name = case.predicted[-1] if case.predicted[-1] in sheet["tensors"] else [*sheet["tensors"]][-1]
     sums = working.sums.get(name, [])
-    richest = max(range(len(sums)), key=lambda at: len(sums[at].sources), default=0)
+    richest = max(
+        range(len(sums)), key=lambda at: (len(sums[at].sources), sums[at].exact != 0), default=0
+    )
     return sheet | {"first": cell_id((name, richest))}
 
 
@@ -84,6 +86,7 @@ def _sheet(working: Working, rows: Rows, hidden: Collection[Cell]) -> Sheet:
             "about": tensor.about,
             "rows": height,
             "columns": width,
+            "group": tensor.columns_in_group,
             "type": str(tensor.desc.DataType),
             "why": step and step.why,
             "formula": step and step.desc.formula,
