@@ -24,6 +24,7 @@ pages = [
     st.Page("relu_grad.py", title="ReluGrad", url_path="relu_grad"),
     st.Page("operators.py", title="Operators", url_path="operators"),
     st.Page("models.py", title="Models", url_path="models"),
+    st.Page("validate.py", title="Validate", url_path="validate"),
     st.Page("workflow.py", title="Workflow", url_path="workflow"),
     st.Page("learn.py", title="Lessons", url_path="lessons"),
     st.Page("train.py", title="Train", url_path="train"),

@@ -19,6 +19,13 @@ def serve(
         int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser window.")] = True,
+    allow_kernels: Annotated[
+        bool,
+        typer.Option(
+            "--allow-kernels",
+            help="Let visitors from other machines run native code here. There is no sandbox.",
+        ),
+    ] = False,
     device: DeviceOption = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
@@ -43,6 +50,8 @@ def serve(
         "browser.gatherUsageStats": False,
     } | ({"server.port": port} if port else {})
     arguments = [f"--{flag}={value}" for flag, value in flags.items()]
+    if allow_kernels:
+        arguments += ["--", "--allow-kernels"]  # the app reads it from its own arguments
     streamlit.main(["run", str(APP), *arguments], prog_name="streamlit")
 
 

@@ -1,0 +1,216 @@
+"""Checks an OpenCL kernel from the editor. Only a press of the editor's buttons runs one."""
+
+import re
+from dataclasses import asdict, replace
+from typing import Any
+
+import streamlit as st
+
+from gradview.runtime.advice import no_device_advice
+from gradview.validate.kernel import (
+    GalleryEntry,
+    deep_check_problem,
+    gallery,
+    has_starter,
+    macros_for,
+    starter_for,
+)
+from gradview.wording import counted
+from widgets.device_picker import has_no_device
+from widgets.downloads import download
+from widgets.messages import advice, caution, note
+from widgets.stored import stored
+from widgets.validate_case import Case, open_case, stored_text
+from widgets.validate_editor import Draft, editor
+from widgets.validate_runs import Options, Run
+from widgets.validate_safety import refusal_here
+
+_PREFIX = "validate.kernel."
+_RUN, _MENU = _PREFIX + "run", _PREFIX + "menu"
+_SECONDS = range(1, 61)
+_STARTER, _WRONG = "The starter for this operator", "Wrong: "
+
+
+@st.cache_resource(show_spinner=False)
+def _gallery() -> dict[str, GalleryEntry]:
+    return {_WRONG + entry.title: entry for entry in gallery()}
+
+
+@st.cache_resource(show_spinner=False)
+def _deep_check_problem() -> str | None:
+    return deep_check_problem()
+
+
+class KernelPanel:
+    noun = "kernel"
+
+    def __init__(self) -> None:
+        self._draft: Draft = st.session_state.setdefault(_PREFIX + "draft", Draft())
+        self._was_running = False
+        for name, default in asdict(Options()).items():
+            st.session_state.setdefault(_PREFIX + name, default)
+
+    @property
+    def _options(self) -> Options:
+        return Options(**{name: st.session_state[_PREFIX + name] for name in asdict(Options())})
+
+    @property
+    def _run(self) -> Run | None:
+        return st.session_state.get(_RUN)
+
+    def snapshot(self) -> dict[str, Any]:
+        """An untouched starter is left out, since the page opens on it."""
+        draft, state = self._draft, asdict(self._options)
+        return state | ({"kernel": draft.text} if draft.is_own or draft.origin != "starter" else {})
+
+    def restore(self, state: dict[str, Any]) -> None:
+        options = Options(
+            stored_text(state, "global_size"),
+            stored_text(state, "local_size"),
+            int(stored(state, "seconds", int, _SECONDS)),
+            stored(state, "deep", bool) and not _deep_check_problem(),
+            stored(state, "all_devices", bool),
+        )
+        if "kernel" in state:
+            self._draft.load(stored_text(state, "kernel"), "", "link")
+        _set_options(options)
+
+    def draw_entry(self, case: Case, is_valid: bool) -> None:
+        draft, operator = self._draft, case.desc.operator_type
+        draft.operator = draft.operator or operator
+        if not draft.is_own and (draft.origin == "starter" or draft.operator != operator):
+            if (starter := starter_for(case.desc)) != draft.text:
+                draft.load(starter, operator, "starter")
+            draft.operator = operator
+        self._draw_tools(case)
+        obstacle = refusal_here() or _device_problem(case)
+        with st.container(gap="xsmall"):
+            if obstacle:
+                advice(obstacle)
+            self._draw_remark(case)
+        press, run = draft.take_press(), self._run
+        if press and is_valid and not obstacle and (not run or run.job.done.is_set()):
+            run = Run(press.text, case, self._options, is_sweep=press.button == "sweep")
+            st.session_state[_RUN] = run
+        self._was_running = bool(run and not run.job.done.is_set())
+        can_run = is_valid and not obstacle and not self._was_running
+        marks, checked = (run.marks, run.text) if run else ([], "")
+        editor(draft, marks, can_run=can_run, checked=checked)
+
+    def draw_outcome(self, case: Case) -> None:
+        if not (run := self._run):
+            return
+        freshness = st.container(key="validate-freshness")
+        # Made first, so that the last verdict leaves the screen while this one is awaited.
+        outcome = st.container(key="validate-outcome").empty()
+        with freshness:
+            if self._was_running:
+                _wait_for(run)
+            if changes := run.changes(self._draft.text, case, self._options):
+                caution(f"This verdict is stale: {' and '.join(changes)} changed. Run it again.")
+        with outcome.container(gap="xsmall"):
+            run.draw()
+
+    def _draw_remark(self, case: Case) -> None:
+        """Typing never changes it, so that the editor and its buttons stay where they are."""
+        draft, operator = self._draft, case.desc.operator_type
+        if draft.origin == "link":
+            caution(
+                "This kernel came from a link. Read all of it before you run it: "
+                "a kernel is native code, and has the server's rights."
+            )
+            return
+        if draft.operator != operator:
+            remark = f"This is your text for {draft.operator}. The menu has {operator}'s starter."
+        elif draft.origin == "gallery":
+            entry = next(each for each in _gallery().values() if each.source == draft.loaded)
+            needs = " Only the deep check is sure to catch it." * entry.needs_deep
+            remark = f"To find and fix: {entry.sentence}{needs}"
+        elif draft.origin == "earlier":
+            remark = "This is a text that you wrote earlier."
+        elif has_starter(case.desc):
+            remark = "The starter is a right kernel. Edit it, or paste your own over it."
+        else:
+            remark = f"{operator} starts from a signature. The body is yours to write."
+        note(remark + " The menu keeps what you wrote." * bool(draft.earlier))
+
+    def _draw_tools(self, case: Case) -> None:
+        earlier = {
+            f"Your text {number}: {operator}, {counted(len(text.splitlines()), 'line')}": text
+            for number, (text, operator) in enumerate(self._draft.earlier.items(), 1)
+        }
+        with st.container(horizontal=True, gap="xsmall"):
+            st.selectbox(
+                "Load",
+                [_STARTER, *reversed(earlier), *_gallery()],
+                index=None,
+                placeholder="Load the starter, a wrong kernel or an earlier text",
+                label_visibility="collapsed",
+                key=_MENU,
+                on_change=self._load,
+                args=(case, earlier),
+            )
+            with st.popover("Macros"):
+                st.markdown(
+                    "The kernel takes one pointer for each tensor, in the descriptor's field "
+                    "order. These lines go before it."
+                )
+                st.code(macros_for(case.desc), "c", height=400)
+            with st.popover("Options"):
+                _draw_options()
+            download("Save .cl", "kernel.cl", lambda: self._draft.text)
+
+    def _load(self, case: Case, earlier: dict[str, str]) -> None:
+        draft, choice = self._draft, st.session_state[_MENU]
+        st.session_state[_MENU] = None
+        if choice == _STARTER:
+            draft.load(starter_for(case.desc), case.desc.operator_type, "starter")
+        elif choice in earlier:
+            text = earlier[choice]
+            draft.load(text, draft.earlier[text], "link" if text in draft.linked else "earlier")
+        elif entry := _gallery().get(choice):
+            draft.load(entry.source, entry.desc.operator_type, "gallery")
+            open_case(entry.desc, entry.inputs)
+            deep = entry.needs_deep and not _deep_check_problem()
+            _set_options(replace(self._options, global_size="", local_size="", deep=deep))
+
+
+def _set_options(options: Options) -> None:
+    st.session_state.update({_PREFIX + name: value for name, value in asdict(options).items()})
+
+
+def _device_problem(case: Case) -> str | None:
+    if not case.device.is_reference:
+        return None
+    if has_no_device():
+        return no_device_advice()
+    return "A kernel needs an OpenCL device. Choose one under Device in the sidebar."
+
+
+def _draw_options() -> None:
+    def widget(name: str) -> dict[str, Any]:
+        return {"key": _PREFIX + name, "persist_state": "session"}
+
+    sizes = "One to three whole numbers, such as 16, 4."
+    per_cell, free = "one work item for each output cell", "chosen for you"
+    st.text_input("Global size", placeholder=per_cell, help=sizes, **widget("global_size"))
+    st.text_input("Local size", placeholder=free, help=sizes, **widget("local_size"))
+    st.number_input("Time limit in seconds", _SECONDS[0], _SECONDS[-1], **widget("seconds"))
+    st.checkbox("Check and time a right kernel on all devices", **widget("all_devices"))
+    missing = _deep_check_problem()
+    st.checkbox(
+        "Deep check: bad reads and races, by line", disabled=bool(missing), **widget("deep")
+    )
+    if missing:
+        advice(f"{missing[0].upper()}{missing[1:]}.")
+
+
+def _wait_for(run: Run) -> None:
+    """Shows progress, and then draws the page again. Any other rerun comes back here."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        bar = st.progress(0.0)
+        st.button("Stop", on_click=run.job.stop, help="Stops after the step that is running")
+    while not run.job.done.wait(0.1):
+        share, text = run.job.progress
+        bar.progress(share, re.sub(r"([!-/:-@[-`{-~])", r"\\\1", text))  # not Markdown
+    st.rerun()

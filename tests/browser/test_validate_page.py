@@ -1,0 +1,54 @@
+"""The Validate page in Chromium: the editor, and the maps of a wrong result."""
+
+from playwright.sync_api import expect
+
+
+def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):
+    visitor = visit("validate?check=kernel")
+    page, editor = visitor.page, visitor.field("Your kernel")
+    verdict = page.locator(".gv-verdict")
+
+    def replace_and_run(old, new):
+        """The press follows the last key at once, before the editor has sent anything."""
+        start = editor.input_value().index(old)
+        editor.focus()
+        editor.evaluate(
+            "(area, span) => area.setSelectionRange(...span)", [start, start + len(old)]
+        )
+        page.keyboard.type(new)
+        page.get_by_role("button", name="Run the kernel").click()
+
+    starter = editor.input_value()
+    expect(page.locator(".gv-code .gv-keyword").get_by_text("kernel", exact=True)).to_be_visible()
+    line = starter[: starter.index("sum +=")].count("\n") + 1
+
+    replace_and_run("sum +=", "som =")
+    expect(verdict).to_contain_text(f"Line {line}, column")
+    expect(page.locator(".gv-line-error")).to_have_attribute("data-line", str(line))
+
+    replace_and_run("som =", "sum =")
+    expect(page.locator(".gv-diagnosis")).to_contain_text("Overwriting instead of adding")
+    expect(visitor.values("yours")).to_have_count(12)
+    expect(visitor.formula).to_contain_text("is wrong")
+    expect(page.locator(".gv-line-error")).to_have_count(0)
+    wrong = editor.input_value()
+
+    replace_and_run("sum = share", "sum += share")
+    expect(verdict).to_contain_text("The kernel is right")
+    expect(page.locator(".gv-timings tr")).to_have_count(2)
+    assert editor.input_value() == starter
+
+    editor.fill(wrong)
+    expect(page.get_by_text("This verdict is stale: the kernel changed")).to_be_visible()
+    visitor.choose("Load", "The starter for this operator")
+    expect(editor).to_have_value(starter)
+    visitor.choose("Load", f"Your text 1: RESAMPLE_GRAD, {len(wrong.splitlines())} lines")
+    expect(editor).to_have_value(wrong)
+
+    visitor.press("radio", "A result")
+    file = {"name": "mine.csv", "mimeType": "text/csv", "buffer": b"1,2,3,4\n" * 3}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.locator(".gv-diagnosis")).to_contain_text("None of the known mistakes")
+    expect(page.get_by_text("Read mine.csv as 3×4")).to_be_visible()
+    visitor.press("radio", "A kernel")
+    expect(editor).to_have_value(wrong)
