@@ -181,6 +181,7 @@ def test_the_explorer_gets_the_forward_input_too():
     ("old", "new", "message"),
     [
         ('title = "ReLU as a gate"', "title = ReLU", "is not valid TOML: .*line 1, column 9"),
+        ('"ReLU as a gate"', '""', "title: is empty"),
         ("idea =", "ideas =", r"ideas: is not a field here \(did you mean idea"),
         ("_RELU_GRAD", "_RELU_GARD", "steps.backward.type: .*did you mean ACTIVATION_RELU_GRAD"),
         ("\nY = { Sizes = [2, 3]", "\nY = { Sizes = [3, 3]", r"steps.forward.OutputTensor.Sizes"),

@@ -28,6 +28,8 @@ def read_lesson(data: bytes) -> Lesson:
     root = _parsed(data)
     _only(root, ("title", "idea", "text", "cases", *_CASE_KEYS))
     title, idea, text = (root[key].text() for key in ("title", "idea", "text"))
+    if not title.strip():
+        root["title"].fail("is empty")
     listed = root.get("cases")
     cases = {}
     for name, changes in (listed.members(_MOST_ENTRIES) if listed else {}).items():
