@@ -26,6 +26,7 @@ pages = [
     st.Page("models.py", title="Models", url_path="models"),
     st.Page("validate.py", title="Validate", url_path="validate"),
     st.Page("workflow.py", title="Workflow", url_path="workflow"),
+    st.Page("backprop.py", title="Backprop", url_path="backprop"),
     st.Page("learn.py", title="Lessons", url_path="lessons"),
     st.Page("train.py", title="Train", url_path="train"),
 ]

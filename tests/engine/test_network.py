@@ -1,6 +1,7 @@
 """Chains of layers: gradients against finite differences, PyTorch and answers worked by hand."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import gradview as gv
 from gradview import network as nn
 from gradview import reference
 from gradview.network.passes import plan_passes
+from support.environment import ROOT
 
 SEEDS = range(24)
 
@@ -175,3 +177,11 @@ def test_a_bad_tensor_is_refused_by_name():
         net.read("w2")
     with pytest.raises(gv.InputError, match="w1: is described as 1×4"):
         net.write("w1", [1, 2, 3])
+
+
+@pytest.mark.filterwarnings("ignore::gradview.NoDeviceWarning")
+def test_the_manuals_examples_run():
+    text = (ROOT / "docs" / "backprop.md").read_text("utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert len(blocks) == 2
+    exec("\n".join(blocks), {})

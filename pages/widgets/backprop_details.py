@@ -1,0 +1,101 @@
+"""Around the Backprop page's board: the checks above it, and the tabs under it."""
+
+from html import escape
+
+import streamlit as st
+
+from gradview.explain.backprop import BackpropRun, CheckedStep
+from gradview.explain.backprop_code import as_script, rule_source
+from gradview.export.code import as_python
+from gradview.network.rules import RULES
+from gradview.runtime.advice import no_device_advice
+from gradview.wording import counted
+from widgets.backprop_form import LOSSES
+from widgets.backprop_place import PAGE, Place
+from widgets.checks import card, time_text
+from widgets.details import ABOUT, help_text
+from widgets.device_picker import has_no_device
+from widgets.downloads import download
+from widgets.messages import advice, note
+
+
+def checks(run: BackpropRun) -> None:
+    loss = f"{run.values['loss'].item():.6g}".replace("nan", "NaN")
+    cards = [
+        _device_card(run),
+        _comparison_card(run),
+        card("loss", "Loss", loss, LOSSES[run.chain.loss]),
+    ]
+    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
+    if run.device.is_reference and has_no_device():
+        advice(no_device_advice())
+
+
+def _device_card(run: BackpropRun) -> str:
+    counts = f"{len(run.network.forward)} forward, {len(run.network.backward)} backward"
+    title = "Computed by" if run.device.is_reference else "OpenCL device"
+    return card("device", title, run.device.name, f"dispatches: {counts}")
+
+
+def _comparison_card(run: BackpropRun) -> str:
+    title = "Device against CPU (float64)"
+    if run.device.is_reference:
+        return card("cpu", title, "Not compared", "No device ran.", "none")
+    for checked in run.steps:
+        if not (errors := checked.comparison):
+            verdict = f"{_result(checked)} differs in {counted(errors.wrong_cells, 'cell')}"
+            return card("cpu", title, verdict, f"worst: {list(errors.worst_cell)}", "bad")
+    largest = max(checked.comparison.max_absolute_error for checked in run.steps)
+    verdict = f"All {len(run.steps)} dispatches agree"
+    return card("cpu", title, verdict, f"largest error: {largest:.2g}", "good")
+
+
+def details(run: BackpropRun, place: Place) -> None:
+    contents = {
+        "Operators of this step": lambda: _operators(run, place),
+        "The table of rules": lambda: _rules(run, place),
+        ABOUT: lambda: help_text(PAGE),
+        "Python": lambda: _script(run),
+    }
+    tabs = st.tabs(list(contents), key=f"{PAGE}.details", on_change="rerun")
+    for tab, draw in zip(tabs, contents.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _operators(run: BackpropRun, place: Place) -> None:
+    for checked in run.steps:
+        if (checked.step.layer, checked.is_backward) != (place.layer, place.backward):
+            continue
+        desc, names = checked.step.desc, checked.step.names
+        inputs = ", ".join(names[field] for field in desc.inputs)
+        call = f"{_result(checked)} = {desc.operator_type}({inputs})"
+        outcome = ""
+        if checked.device_ms is not None:
+            outcome = f"{time_text(checked.device_ms)}; {checked.comparison}"
+        st.html(f'<p class="gv-bp-call"><b>{escape(call)}</b> <span>{escape(outcome)}</span></p>')
+        st.code(as_python(desc).partition("\n\n")[2], "python", wrap_lines=True)
+
+
+def _rules(run: BackpropRun, place: Place) -> None:
+    rows = "".join(
+        f"<tr><th>{kind.title}</th><td>{escape(rule.forward_formula)}</td>"
+        f"<td>{escape(rule.backward_formula).replace(';  ', '<br>')}</td></tr>"
+        for kind, rule in RULES.items()
+    )
+    header = "<tr><th>Layer</th><th>Forward</th><th>Backward</th></tr>"
+    st.html(f'<table class="gv-table">{header}{rows}</table>')
+    if place.layer <= len(run.chain.layers):
+        layer = run.chain.layers[place.layer - 1]
+        note(f"The code that emitted the operators of layer {place.layer}, {layer.title}:")
+        st.code(rule_source(layer), "python")
+
+
+def _script(run: BackpropRun) -> None:
+    st.code(script := as_script(run), "python", wrap_lines=True)
+    download("Python script", "backprop.py", script.encode())
+
+
+def _result(checked: CheckedStep) -> str:
+    return checked.step.names[next(iter(checked.step.desc.outputs))]
