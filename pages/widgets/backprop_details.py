@@ -1,5 +1,6 @@
 """Around the Backprop page's board: the checks above it, and the tabs under it."""
 
+from collections.abc import Callable
 from html import escape
 
 import streamlit as st
@@ -51,7 +52,7 @@ def _comparison_card(run: BackpropRun) -> str:
 
 
 def details(run: BackpropRun, place: Place) -> None:
-    contents = {
+    contents: dict[str, Callable[[], None]] = {
         "Operators of this step": lambda: _operators(run, place),
         "The table of rules": lambda: _rules(run, place),
         ABOUT: lambda: help_text(PAGE),

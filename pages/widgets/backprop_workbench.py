@@ -157,7 +157,8 @@ class BackpropWorkbench:
             return
         if st.session_state.get(_EDITED) not in given:
             st.session_state[_EDITED] = "x0"
-        name = st.pills("Tensor", list(given), required=True, key=_EDITED, persist_state="session")
+        st.pills("Tensor", list(given), required=True, key=_EDITED, persist_state="session")
+        name: str = st.session_state[_EDITED]
         layer = f"Layer {name[1:]}: " if name[0] in "wb" else "This is "
         note(f"{layer}{_ROLES[name[0]]}, {sizes_text(given[name].Sizes)}.")
         # Only the input's sizes are free, so only it can take those of a file.

@@ -66,9 +66,9 @@ def _layer_links(
             won = read == winners(layer, x)[..., None]
             yield source, read, cells[..., None], won.astype(float)
         case layers.Resample():
-            outputs, inputs, weights = zip(*(axis.links for axis in desc.axis_maps()), strict=True)
+            written, sampled, weights = zip(*(axis.links for axis in desc.axis_maps()), strict=True)
             slopes = reduce(np.multiply.outer, weights)
-            yield source, _numbers(x)[np.ix_(*inputs)], cells[np.ix_(*outputs)], slopes
+            yield source, _numbers(x)[np.ix_(*sampled)], cells[np.ix_(*written)], slopes
         case layers.Convolution() | layers.Dense():
             w = values[f"w{number}"]
             inputs, taps, outputs = _products(layer, x, w, cells)

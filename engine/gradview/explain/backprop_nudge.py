@@ -59,7 +59,7 @@ def finite_difference(run: BackpropRun, cell: Cell, magnitude: float) -> FiniteD
     below, above = nudge(run, cell, -step), nudge(run, cell, step)
     left, right = below.change / -step, above.change / step
     central, switch = (left + right) / 2, above.switch or below.switch
-    noise = _FLOAT64_NOISE * abs(run.exact["loss"].item()) / step
+    noise = _FLOAT64_NOISE * abs(float(run.exact["loss"].item())) / step
     allowed = _FLOAT32_NOISE * magnitude + noise + step**2
     # On a corner the two sides may average to the gradient by chance, so each is held to it.
     measured = (left, right) if switch else (central,)
@@ -85,7 +85,7 @@ def _explains(run: BackpropRun, cell: Cell, slope: float, step: float) -> bool:
     # Halving the step shows how much of the measurement is the loss's curvature.
     below, above = (nudge(run, cell, amount).change for amount in (-step / 2, step / 2))
     doubt = 4 * abs((above - below) / step - slope)
-    noise = _FLOAT64_NOISE * abs(run.exact["loss"].item()) / step
+    noise = _FLOAT64_NOISE * abs(float(run.exact["loss"].item())) / step
     return abs(slope - exact) <= doubt + noise + step**2 + _FLOAT32_NOISE * abs(exact)
 
 

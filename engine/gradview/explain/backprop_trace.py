@@ -94,7 +94,7 @@ class Tracer:
 
     def _spread(self, cell: Cell, graph: list[Links]) -> dict[str, Array]:
         """How fast every later cell moves when `cell` does."""
-        moves = {cell.tensor: np.zeros(self.run.values[cell.tensor].size)}
+        moves: dict[str, Array] = {cell.tensor: np.zeros(self.run.values[cell.tensor].size)}
         moves[cell.tensor][cell.number] = 1
         for links in graph:
             if links.source in moves:

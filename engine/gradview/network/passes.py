@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import DescriptorError, InputError
@@ -62,7 +62,7 @@ def plan_passes(
 
 def _input_tensor(sizes: Sequence[int]) -> TensorDesc:
     try:
-        tensor = TensorDesc(**{"DataType": "FLOAT32", "Sizes": sizes})
+        tensor = TensorDesc.packed(cast(Sizes, sizes))
     except DescriptorError as error:
         raise InputError(f"input_sizes: {error.rule}") from None
     if tensor.rank != 4:
