@@ -16,6 +16,8 @@ import { Toolbar } from "./toolbar.js";
 import { View } from "./view.js";
 
 const CELLS_AFTER_CLICK_ZOOM = 8;
+// By board, so that the slice, the zoom and the pin outlast a visit to another page.
+const lastViews = new Map();
 
 export class Board {
   constructor(parent, Story) {
@@ -67,23 +69,33 @@ export class Board {
       ]),
     );
     this.story.update(data.facts);
-    if (!sameSizes) this.view = new View(data.sizes, this.story.reach, data.shown);
+    const last = !this.view && lastViews.get(data.key);
+    const returns =
+      JSON.stringify(last?.sizes) === JSON.stringify(data.sizes) && data.maps[last.pinned.map];
+    const start = returns ? last : data;
+    if (!sameSizes) this.view = new View(data.sizes, this.story.reach, start.shown);
     if (!sameSizes || data.maps[this.pinned.map]?.side !== this.pinned.side) {
-      const map = data.pinned?.map ?? this.story.firstMap;
+      const map = start.pinned?.map ?? this.story.firstMap;
       const { side } = data.maps[map];
       this.pinned = {
         map,
         side,
-        index: data.pinned?.index ?? this.view.shown[side].map(([start]) => start),
+        index: start.pinned?.index ?? this.view.shown[side].map(([start]) => start),
       };
     }
     this.syncHeatmaps();
+    if (returns) return this.viewChanged();
     this.playback?.reset();
     this.draw();
   }
 
   /** widgets/board.py reads this form back. */
   showInAddress() {
+    lastViews.set(this.data.key, {
+      sizes: this.view.sizes,
+      shown: this.view.shown,
+      pinned: this.pinned,
+    });
     const boxes = Object.values(this.view.shown).map((box) =>
       box.map((span) => span.join("-")).join("."),
     );

@@ -70,6 +70,7 @@ class Board:
         boxes = boxes_for(sizes, axes, shown)
         data = {
             "staticUrl": STATIC_URL,
+            "key": self._key,
             "story": story,
             "facts": facts,
             "sizes": sizes,

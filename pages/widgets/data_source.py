@@ -101,14 +101,15 @@ class DataSource:
     def _made(self, desc: OperatorDesc, tensor_name: str, seed: int) -> Values:
         pattern, tensor = self._get("pattern"), desc.inputs[tensor_name]
         if self._example_fits():
-            base: Values = self._get("example")
+            example = self._get("example")
+            base = Values(example.array.reshape(tensor.Sizes), example.origin)
         else:
             pattern = self._default_pattern if pattern == _EXAMPLE else pattern
             recipe = (desc, tensor_name, pattern, seed, self.name)
             base = remembered(self._prefix, recipe, lambda: Values(pattern_for(*recipe)))
         if self._get("source") != GRID:
             return base
-        array = self._grid.applied_to(base.array.reshape(tensor.Sizes))
+        array = self._grid.applied_to(base.array)
         return Values(array, (base.origin, self._grid.typed_cells()))
 
     def _example_fits(self) -> bool:
@@ -179,11 +180,8 @@ class DataSource:
             {PATTERN: self._draw_pattern, PASTE: self._draw_paste, FILE: self._draw_file}[source]()
         if self.error:
             problem(f"{self.name}: {self.error}")
-        elif self._values:
-            for warning in self._values.warnings:
-                caution(warning)
-            if self._get("tensor").overlaps_itself:
-                caution("Cells that share an address take the value of the first of them.")
+        elif self._values and self._get("tensor").overlaps_itself:
+            caution("Cells that share an address take the value of the first of them.")
 
     def _draw_pattern(self) -> None:
         choices = [*PATTERNS] if self._get("example") is None else [_EXAMPLE, *PATTERNS]

@@ -11,6 +11,7 @@ from gradview.descriptors.entries import DATA_TYPE, entries_of, text_of
 from gradview.descriptors.forms import (
     descriptor_from,
     entry_at_fault,
+    obstacle,
     texts_of,
     with_sizes,
     worked_out,
@@ -59,7 +60,10 @@ class DescriptorForm:
             desc = descriptor_from(self.operator, self._texts())
             require_viewable(desc)
         except DescriptorError as error:
-            self.error = error
+            edited = self.text("edited")
+            self.error = (
+                obstacle(self.operator, self._texts(), edited) if edited else None
+            ) or error
             return None
         return desc
 
@@ -70,7 +74,7 @@ class DescriptorForm:
         self.work_out(path)
 
     def work_out(self, edited: str | None) -> None:
-        self.write(worked_out(self.operator, self._texts(), edited))
+        self.write({**worked_out(self.operator, self._texts(), edited), "edited": edited or ""})
 
     def draw(self) -> None:
         """Every field, in DirectML's order."""

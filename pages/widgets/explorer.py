@@ -1,5 +1,6 @@
 """Any operator's tensors as linked maps. A click traces a cell to its partners."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from gradview.descriptors.tensor import Array
 from gradview.explain.catalogue import summary_of
 from gradview.explain.checked import CheckedRun
 from gradview.explain.mosaic import Mosaic
-from gradview.explain.sensitivity import MOST_CELLS_TRACED, Tracer
+from gradview.explain.sensitivity import MOST_CELLS_TRACED, Link, Tracer
 from widgets.board import Board, Cell, Map
 from widgets.checks import checks_strip
 from widgets.details import ABOUT, details
@@ -78,10 +79,7 @@ def _trace(
             "place": mosaics[link.tensor].place_of(link.index),
             "index": link.index,
             "value": _exact(tensors[link.tensor][link.index]),
-            # As text, because JSON has no NaN.
-            "slopes": list(
-                map(_rounded, [link.slope] if link.is_smooth else [link.left, link.right])
-            ),
+            "slopes": _slope_texts(link),
         }
         for link in trace.links
     ]
@@ -92,9 +90,21 @@ def _exact(value: Any) -> str:
     return str(value).removesuffix(".0").replace("nan", "NaN").replace("-", "−")
 
 
-def _rounded(slope: float) -> str:
-    """Below 10⁻⁷ a finite difference is only noise."""
-    return _exact(f"{round(slope, 7) + 0.0:.4g}")
+def _slope_texts(link: Link) -> list[str]:
+    """One text, or two where the sides differ."""
+
+    def text(slope: float) -> str:
+        return (
+            "undefined"
+            if math.isnan(slope)
+            else "jump"
+            if math.isinf(slope)
+            else _exact(f"{slope + 0.0:.4g}")
+        )
+
+    return list(
+        dict.fromkeys(map(text, [link.slope] if link.is_smooth else [link.left, link.right]))
+    )
 
 
 def _about(run: CheckedRun) -> None:
@@ -106,6 +116,7 @@ def _about(run: CheckedRun) -> None:
         "**Sensitivity** is how fast an output cell changes when one input cell does: the number "
         "that backpropagation multiplies by. It is measured on the float64 reference, by nudging "
         "the input. A cell with sensitivity 0 is read, but a small nudge to it changes nothing. "
-        "Two numbers mark a corner or a jump: the slope from the left, then from the right. "
-        "Integers are nudged by 1.\n\nA tensor's planes stand side by side, in row-major order."
+        "Two entries mark a corner or a jump: the slope from the left, then from the right. "
+        "It is undefined at NaN and inf. Integers are nudged by 1."
+        "\n\nA tensor's planes stand side by side, in row-major order."
     )

@@ -36,6 +36,7 @@ class ResampleForm(DescriptorForm):
 
     def load(self, desc: OperatorDesc) -> None:
         super().load(desc)
+        self.write({"rounded": ""})
         self.write({"operator": desc.operator_type, "convention": _CUSTOM, "link": ScaleRule.SIZES})
 
     def snapshot(self) -> dict[str, str]:
@@ -120,7 +121,14 @@ class ResampleForm(DescriptorForm):
         link = self.text("link")
         rule = None if link == _APART else ScaleRule(link)
         convention = CONVENTIONS.get(self.text("convention"))
-        self.write(follow_edit(self._texts(), edited, rule, convention))
+        texts = self._texts()
+        # Scales that were only rounded to fit whole sizes must not drift further with each edit.
+        if edited == INPUT_SIZES and rule and self.text("rounded") == texts[SCALES]:
+            texts[SCALES] = self.text("chosen")
+        self.write(follow_edit(texts, edited, rule, convention))
+        same_rank = texts[SCALES].count(",") == self.text(SCALES).count(",")
+        is_rounded = edited == INPUT_SIZES and same_rank
+        self.write({"chosen": texts[SCALES], "rounded": self.text(SCALES) if is_rounded else ""})
 
     def _adopt_convention(self) -> None:
         if convention := CONVENTIONS.get(self.text("convention")):

@@ -1,5 +1,6 @@
 """The frame of a page: examples, descriptor and data in the sidebar, and the link to them all."""
 
+import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
@@ -76,6 +77,10 @@ class Workbench:
         if desc and len(self.values) == len(self._sources):
             key = (desc, device.name, *(values.origin for values in self.values.values()))
             arrays = {name: values.array for name, values in self.values.items()}
+            with self._banner:
+                for values in self.values.values():
+                    for warning in values.warnings:
+                        caution(warning)
             with self._banner, st.spinner("Computing on the device and on the CPU"):
                 return remembered(form.page, key, lambda: compute(desc, arrays, device))
         faults = [f"{data.name}: {data.error}" for data in self._sources.values() if data.error]
@@ -93,14 +98,22 @@ class Workbench:
 
     def publish(self, **parameters: str) -> bool:
         """Puts the page's state in its URL. False if the data is too large."""
-        if self._form.error or len(self.values) < len(self._sources):
-            return True  # the URL keeps the last valid state, as the page does
-        try:
-            link = encode_state(self._snapshot())
-        except TooLargeForLink:
-            link = None
+        key = self._form.key("link_and_whole")
+        # While an entry is wrong the URL keeps the last valid state, as the page does.
+        if not self._form.error and len(self.values) == len(self._sources):
+            st.session_state[key] = self._link()
+        link, is_whole = st.session_state.get(key, (None, True))
         show_in_address({**parameters, "s": link})
-        return link is not None
+        return bool(is_whole)
+
+    def _link(self) -> tuple[str | None, bool]:
+        """With the data if it fits, and otherwise with `null` in its place."""
+        state = self._snapshot()
+        with contextlib.suppress(TooLargeForLink):
+            data = {name: source.snapshot() for name, source in self._sources.items()}
+            if link := encode_state(state | {"data": data}):
+                return link, True
+        return encode_state(state | {"data": None}), False
 
     def _snapshot(self) -> dict[str, Any]:
         form = self._form
@@ -109,7 +122,6 @@ class Workbench:
             "example": st.session_state[form.key("example")],
             "seed": st.session_state.get(form.key("seed")) or 0,
             "form": form.snapshot(),
-            "data": {name: source.snapshot() for name, source in self._sources.items()},
             "choices": {k: st.session_state[k] for k in self._choices if st.session_state.get(k)},
         }
 
@@ -133,8 +145,15 @@ class Workbench:
         if form.read() is None:
             fault, form.error = form.error, None
             raise InputError(f"its descriptor is invalid ({fault})")
-        for name in stored(state, "data", dict):
-            self._source_for(name).restore(stored(state["data"], name, dict))
+        if state.get("data", {}) is None:
+            with self._banner:
+                caution(
+                    "The sender's data was too large for a link. This is their descriptor with "
+                    "other values; ask them for the model file."
+                )
+        else:
+            for name in stored(state, "data", dict):
+                self._source_for(name).restore(stored(state["data"], name, dict))
         st.session_state[form.key("seed")] = stored(state, "seed", int, _SEEDS)
         # Examples and tabs may be renamed; the link does not depend on them.
         if (example := stored(state, "example", str)) in self._samples:

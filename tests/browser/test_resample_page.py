@@ -89,6 +89,10 @@ def test_slices_of_a_resampled_channel_axis(visit):
     expect(user.values("x").first).to_have_text("10")
     expect(user.page.get_by_label("Slice C of Y")).to_have_value("1")
     expect(user.inspector).to_contain_text("several slices")
+    user.press("link", "ReluGrad")
+    expect(user.map("coverage")).to_contain_text("Mask")
+    user.press("link", "ResampleGrad")
+    expect(user.page.get_by_label("Slice C of X")).to_have_value("1")
 
 
 def test_a_large_tensor_is_an_overview_until_zoomed(visit):

@@ -104,6 +104,7 @@ def test_more_than_the_device_can_hold(backend):
         (lambda: gv.resample([1, 2], [4], mode="cubic"), "mode: must be one of linear, nearest"),
         (lambda: gv.upsample_2d([1, 2], 2, 2), "UPSAMPLE_2D takes rank 4 to 5, got rank 1"),
         (lambda: gv.run(GRAD, {"InputGradientTensor": [1, 2]}, device="reference"), "is described as 1×1×1×3, but the array is 2"),
+        (lambda: gv.run(GRAD, [1, 2, 3], device="reference"), 'tensors go by name, as in {"InputGradientTensor": ...}'),
         (lambda: gv.run(GRAD, {}, device="reference"), "InputGradientTensor: RESAMPLE_GRAD needs it"),
     ],
 )  # fmt: skip

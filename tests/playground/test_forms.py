@@ -8,7 +8,13 @@ from hypothesis import given, settings
 
 import gradview as gv
 from gradview.data.numbers import parse_number, split_list
-from gradview.descriptors.forms import descriptor_from, entry_at_fault, texts_of, worked_out
+from gradview.descriptors.forms import (
+    descriptor_from,
+    entry_at_fault,
+    obstacle,
+    texts_of,
+    worked_out,
+)
 from gradview.explain.conventions import CONVENTIONS, ScaleRule
 from gradview.explain.limits import require_viewable
 from gradview.explain.linking import INPUT_SIZES, OUTPUT_SIZES, SCALES, follow_edit
@@ -152,3 +158,9 @@ def test_a_wrong_activation_is_explained(text, message):
     texts = texts_of(gv.ElementWiseAdd1Desc.samples()[0].desc) | {"FusedActivation": text}
     with pytest.raises(gv.DescriptorError, match=re.escape(message)):
         descriptor_from(gv.ElementWiseAdd1Desc, texts)
+
+
+def test_the_cause_is_named_rather_than_its_effect():
+    operator = gv.ElementWiseClip1Desc
+    texts = texts_of(operator.samples()[0].desc) | {"DataType": "UINT8"}
+    assert str(obstacle(operator, texts, "DataType")) == "Min: must be at least 0, got -3"

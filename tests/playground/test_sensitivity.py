@@ -39,6 +39,41 @@ def test_a_closed_gate_is_read_and_a_corner_has_two_slopes():
     assert list(slopes(desc, inputs, "OutputTensor", (2,))) == [("InputTensor", 2)]
 
 
+@pytest.mark.parametrize(
+    ("operator", "values", "expected"),
+    [
+        (gv.ElementWiseLogDesc, [1e-7], [1e7]),
+        (gv.ElementWiseDivideDesc, [1, 1e-6], [1e6, -1e12]),
+        (gv.ActivationReluDesc, [1e-7], [1]),
+        (gv.ElementWiseAddDesc, [1e12, 1], [1, 1]),
+        (gv.ActivationSigmoidDesc, [-30], [np.exp(-30)]),
+    ],
+)
+def test_slopes_at_very_small_and_very_large_values(operator, values, expected):
+    desc = operator.of_sizes(1)
+    inputs = {
+        name: np.array([value], float) for name, value in zip(desc.inputs, values, strict=True)
+    }
+    links = Tracer(desc, inputs).trace("OutputTensor", (0,)).links
+    assert all(link.is_smooth for link in links)
+    assert [link.slope for link in links] == pytest.approx(expected, rel=1e-4, abs=0)
+
+
+def test_a_jump_is_not_a_steep_slope():
+    desc = gv.ActivationReluGradDesc.of_sizes(1)
+    found = slopes(desc, {"InputTensor": [0], "InputGradientTensor": [5]}, "InputTensor", (0,))
+    assert found == {("OutputGradientTensor", 0): (0, np.inf)}
+
+
+def test_a_cell_that_matters_only_when_it_wins_is_found(monkeypatch):
+    monkeypatch.setattr(sensitivity, "_ONE_BY_ONE_SECONDS", np.inf)
+    desc = gv.MaxPoolingGradDesc.samples()[0].desc
+    tracer = Tracer(desc, random_inputs(desc, np.random.default_rng(0)))
+    for index in np.ndindex(1, 1, 2, 4):
+        links = tracer.trace("OutputGradientTensor", index).links
+        assert ("InputTensor", index) in {(link.tensor, link.index) for link in links}
+
+
 def test_unsigned_integers_step_by_one():
     desc = gv.ElementWiseSubtractDesc.of_sizes(1).with_data_type("UINT32")
     found = slopes(desc, {"ATensor": [7], "BTensor": [0]}, "OutputTensor", (0,))

@@ -28,9 +28,9 @@ def parse_number(text: str) -> int | float:
     raise InputError(f"{quoted(text)} is not a number; write it like 2, 0.5 or 2/3")
 
 
-def split_list(text: str) -> list[str]:
+def split_list(text: str, *, whole_numbers: bool = False) -> list[str]:
     """The items of `1, 2, 3`, `[1 2 3]` or `1×2×3`."""
-    if re.search(r"\d,\d", text) and re.search(r",\s+\S|;", text):
+    if not whole_numbers and re.search(r"\d,\d", text) and re.search(r",\s+\S|;", text):
         raise InputError("a comma here could be a decimal comma; write 0.5, not 0,5")
     inner = "/".join(part.strip() for part in text.strip().strip("[](){}").split("/"))
     items = [item.strip() for item in re.split(r"[,;×]|(?<=[\d ])[xX]", inner.rstrip(", "))]

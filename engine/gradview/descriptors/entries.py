@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
@@ -90,8 +90,10 @@ def _entries(path: str, field: FieldInfo) -> Iterator[Entry]:
             help,
             ("false", "true"),
         )
+    elif kind is tuple:
+        yield Entry(path, partial(_numbers, whole=kinds[-1] is int), help, blank=blank)
     else:
-        yield Entry(path, _numbers if kind is tuple else parse_number, help, blank=blank)
+        yield Entry(path, parse_number, help, blank=blank)
 
 
 def _kinds(annotation: Any) -> list[type]:
@@ -103,8 +105,8 @@ def _kinds(annotation: Any) -> list[type]:
     return inner if origin in (Annotated, Union, UnionType) else [origin, *inner]
 
 
-def _numbers(text: str) -> list[float]:
-    return list(map(parse_number, split_list(text)))
+def _numbers(text: str, whole: bool = False) -> list[float]:
+    return list(map(parse_number, split_list(text, whole_numbers=whole)))
 
 
 def _scale_bias(text: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """A descriptor as the texts of its form, and back."""
 
+import itertools
 import re
 from collections.abc import Mapping
 from functools import reduce
@@ -109,23 +110,40 @@ def worked_out(
     A rule that knows the value it wants says so in its error, so no operator describes its sizes
     twice. If the form cannot be made valid that way, nothing changes.
     """
+    settled = _settled(operator, texts, edited)
+    if isinstance(settled, DescriptorError):
+        return {}
+    return {path: text for path, text in settled.items() if text != texts[path]}
+
+
+def obstacle(
+    operator: type[OperatorDesc], texts: Mapping[str, str], edited: str | None
+) -> DescriptorError | None:
+    """What kept `worked_out` from succeeding: the form's first error may be only its effect."""
+    settled = _settled(operator, texts, edited)
+    return settled if isinstance(settled, DescriptorError) else None
+
+
+def _settled(
+    operator: type[OperatorDesc], texts: Mapping[str, str], edited: str | None
+) -> dict[str, str] | DescriptorError:
     trial = dict(texts)
-    for _ in range(_MOST_CORRECTIONS):
+    for corrections in itertools.count():
         try:
             desc = descriptor_from(operator, trial)
+            break
         except DescriptorError as error:
             path = entry_at_fault(error, operator)
-            if error.expected is None or path in (edited, DATA_TYPE):
-                return {}
-            corrected = _corrected(trial, path, error)
-            if corrected == trial[path]:
-                return {}
-            trial[path] = corrected
-        else:
-            for name, sizes in desc._usual_output_sizes(edited or "").items():
-                trial.update([with_sizes(trial, name, sizes)])
-            return {path: text for path, text in trial.items() if text != texts[path]}
-    return {}
+            if (
+                error.expected is None
+                or path in (edited, DATA_TYPE)
+                or corrections == _MOST_CORRECTIONS
+            ):
+                return error
+            trial[path] = _corrected(trial, path, error)
+    for name, sizes in desc._usual_output_sizes(edited or "").items():
+        trial.update([with_sizes(trial, name, sizes)])
+    return trial
 
 
 def _corrected(texts: Mapping[str, str], path: str, error: DescriptorError) -> str:

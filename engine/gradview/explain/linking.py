@@ -75,7 +75,10 @@ def input_sizes_for(texts: Mapping[str, str], outputs: tuple[int, ...]) -> list[
 
 
 def _sizes(text: str) -> list[int]:
-    return [whole_number(parse_number(item), 1, MAX_UINT) for item in split_list(text)]
+    return [
+        whole_number(parse_number(item), 1, MAX_UINT)
+        for item in split_list(text, whole_numbers=True)
+    ]
 
 
 def _right_aligned(values: list[Any], rank: int, filler: Any) -> list[Any]:

@@ -4,6 +4,7 @@ Both come from experiments on the float64 reference, so an operator need not des
 is read if some wild value in it changes the result; its sensitivity is a finite difference.
 """
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,13 +18,19 @@ from gradview.descriptors.tensor import Array
 MOST_CELLS_TRACED = 2**18  # in all of an operator's tensors
 MOST_LINKS = 600
 _SEARCH_SECONDS = 2.5
-_STEP = 1e-6
+_ONE_BY_ONE_SECONDS = 0.6
+_RELATIVE_STEP, _STEP_AT_ZERO = 1e-5, 1e-7
+_ROUNDING = 16 * np.finfo(np.float64).eps
+_WANTED_ACCURACY = 1e-5
 _WILD = 1e4
 
 
 @dataclass(frozen=True)
 class Link:
-    """A partner cell, and the slope of the output against the input from the left and the right."""
+    """A partner cell, and the slope of the output against the input from the left and the right.
+
+    A slope is infinite where the output jumps, and NaN where the output is not finite.
+    """
 
     tensor: str
     index: tuple[int, ...]
@@ -32,7 +39,7 @@ class Link:
 
     @property
     def is_smooth(self) -> bool:
-        return abs(self.left - self.right) <= 1e-3 * max(abs(self.left), abs(self.right), 1e-2)
+        return math.isclose(self.left, self.right, rel_tol=1e-3, abs_tol=_WANTED_ACCURACY)
 
     @property
     def slope(self) -> float:
@@ -54,7 +61,10 @@ class Tracer:
         }
         # NaN and inf would hide every change behind them.
         self._finite = {n: np.where(np.isfinite(v), v, 1) for n, v in self._inputs.items()}
-        self._outputs, self._finite_outputs = self._run(self._inputs), self._run(self._finite)
+        self._outputs = self._run(self._inputs)
+        start = time.perf_counter()
+        self._finite_outputs = self._run(self._finite)
+        self._seconds_per_run = time.perf_counter() - start
 
     def trace(self, tensor: str, index: tuple[int, ...]) -> Trace:
         """The outputs that an input cell reaches, or the inputs that an output cell reads."""
@@ -63,7 +73,14 @@ class Tracer:
         links: list[Link] = []
         deadline = time.monotonic() + _SEARCH_SECONDS
         for name, values in self._inputs.items():
-            for cell in self._sources(name, range(values.size), tensor, index):
+            # Changing many cells at once can miss one that matters only when it alone wins.
+            one_by_one = 3 * values.size * self._seconds_per_run < _ONE_BY_ONE_SECONDS
+            groups = (
+                [range(n, n + 1) for n in range(values.size)]
+                if one_by_one
+                else [range(values.size)]
+            )
+            for cell in (c for cells in groups for c in self._sources(name, cells, tensor, index)):
                 if len(links) == MOST_LINKS or time.monotonic() > deadline:
                     return Trace(links, False)
                 at = _index(cell, values.shape)
@@ -98,9 +115,11 @@ class Tracer:
         """For each wild value in turn, which output cells change when `cells` take it."""
         values = self._finite[name]
         # Unequal, so that a change to many cells does not cancel out.
-        spread = 1 + np.random.default_rng(cells.start).random(len(cells))
+        rng = np.random.default_rng(cells.start)
+        spread = 1 + rng.random(len(cells))
         if values.dtype.kind == "f":
             wild: list[Array | float] = [np.nan, _WILD * spread, -_WILD * spread]
+            wild += [rng.normal(0, _WILD, len(cells)) for _ in range(3 * (len(cells) > 1))]
         else:
             limits, own = np.iinfo(values.dtype), values.flat[cells.start : cells.stop]
             wild = [own + (spread * 3 - 2).astype(values.dtype), limits.max, limits.min]
@@ -115,21 +134,43 @@ class Tracer:
                 for output, before in self._finite_outputs.items()
             }
 
-    @np.errstate(all="ignore")
     def _slopes(self, name: str, index: tuple[int, ...]) -> list[dict[str, Array]]:
         """Every output's slope for a step down and for a step up. Integers step by 1."""
-        values = self._inputs[name]
-        is_float = values.dtype.kind == "f"
-        size = _STEP * max(1, abs(values[index])) if is_float and np.isfinite(values[index]) else 1
-        slopes = []
-        for move, step in ((np.subtract, -size), (np.add, size)):
-            changed = values.copy()
-            changed[index] = move(values[index], values.dtype.type(size))
-            outputs = self._run(self._inputs | {name: changed})
-            slopes.append(
-                {n: _minus(outputs[n], before) / step for n, before in self._outputs.items()}
-            )
+        if self._inputs[name].dtype.kind != "f":
+            return [self._quotients(name, index, step) for step in (-1, 1)]
+        size = abs(self._inputs[name][index])
+        step = _RELATIVE_STEP * size if 0 < size < np.inf else _STEP_AT_ZERO
+        return [self._one_sided(name, index, sign * step) for sign in (-1, 1)]
+
+    @np.errstate(all="ignore")
+    def _one_sided(self, name: str, index: tuple[int, ...], step: float) -> dict[str, Array]:
+        slopes, finer = (self._quotients(name, index, size) for size in (step, step / 8))
+        for output, slope in slopes.items():
+            jumps = (slope != 0) & np.isclose(finer[output], 8 * slope, rtol=1e-2, atol=0)
+            slope[jumps] = np.inf
+        # A step that is lost in a much larger output's rounding grows, for those cells alone.
+        for _ in range(12):
+            blurred = {
+                output: _ROUNDING * np.abs(self._outputs[output] / step)
+                > _WANTED_ACCURACY * np.maximum(np.abs(slope), 1)
+                for output, slope in slopes.items()
+                if self._outputs[output].dtype.kind == "f"
+            }
+            if not any(cells.any() for cells in blurred.values()):
+                break
+            step *= 100
+            coarser = self._quotients(name, index, step)
+            for output, cells in blurred.items():
+                slopes[output][cells] = coarser[output][cells]
         return slopes
+
+    @np.errstate(all="ignore")
+    def _quotients(self, name: str, index: tuple[int, ...], step: float) -> dict[str, Array]:
+        changed = self._inputs[name].copy()
+        move = np.add if step > 0 else np.subtract
+        changed[index] = move(changed[index], changed.dtype.type(abs(step)))
+        outputs = self._run(self._inputs | {name: changed})
+        return {n: _minus(outputs[n], before) / step for n, before in self._outputs.items()}
 
     def _run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         return {name: e.values for name, e in reference.evaluate(self._desc, inputs).items()}
@@ -137,10 +178,11 @@ class Tracer:
 
 def _minus(after: Array, before: Array) -> Array:
     difference = np.subtract(after, before)
+    if difference.dtype.kind == "f":
+        is_noise = np.isfinite(before) & (np.abs(difference) <= _ROUNDING * np.abs(before))
+        return np.where(is_noise, 0, difference)
     # An unsigned result that fell by one must read -1.
-    return (
-        difference.astype(f"i{difference.itemsize}") if difference.dtype.kind == "u" else difference
-    )
+    return difference.astype(f"i{difference.itemsize}")
 
 
 def _index(cell: int, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -27,6 +27,11 @@ def by_tensor(
     given: Mapping[str, Any], needed: Collection[str], desc: OperatorDesc
 ) -> dict[str, Any]:
     """One value for each needed tensor. A list field may be given as a list."""
+    if not isinstance(given, Mapping):
+        example = ", ".join(f'"{name}": ...' for name in needed)
+        raise BindingError(
+            "", f"tensors go by name, as in {{{example}}}, got {type(given).__name__}"
+        )
     values: dict[str, Any] = {}
     for name, value in given.items():
         listed = [other for other in needed if other.startswith(f"{name}[")]

@@ -78,7 +78,11 @@ export default class OperatorStory {
     const isOutput = this.outputs.includes(side);
     const count = `${isComplete ? "" : "at least "}${counted(links.length, "cell")}`;
     if (!links.length)
-      return remark(isOutput ? "No input cell changes it." : "No output cell depends on it.");
+      return remark(
+        isOutput
+          ? "No input cell was found to change it on its own."
+          : "No output cell depends on it.",
+      );
     const shown = [...links.filter((link) => !isFlat(link)), ...links.filter(isFlat)].slice(
       0,
       MOST_ROWS,

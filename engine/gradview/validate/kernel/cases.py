@@ -177,9 +177,10 @@ def value_sets(desc: OperatorDesc, rng: np.random.Generator) -> Iterator[tuple[s
             extremes = np.array(
                 [np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max], tensor.dtype
             )
-        return np.where(
-            rng.random(tensor.Sizes) < share, rng.choice(extremes, tensor.Sizes), values
-        )
+        chosen = rng.random(tensor.Sizes) < share
+        values = np.where(chosen, rng.choice(extremes, tensor.Sizes), values)
+        values.flat[rng.integers(values.size)] = extremes[0]  # even a tiny case gets its NaN
+        return values
 
     for label, make in (
         ("counting", lambda t: 1.0 + np.arange(t.element_count).reshape(t.Sizes) % 97),

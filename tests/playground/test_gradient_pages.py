@@ -1,0 +1,32 @@
+"""The gradient pages' forms over several edits, without a browser."""
+
+from support.headless import checked, component_data, html_of, open_page
+
+
+def typed(page, key, text):
+    page.text_input(key).set_value(text)
+    return checked(page.run())
+
+
+def test_linked_scales_do_not_drift():
+    page = open_page("resample_grad.py")
+    for sizes in ("1, 1, 3,3", "1, 1, 4, 4"):
+        typed(page, "resample_grad.OutputGradientTensor.Sizes", sizes)
+    assert page.text_input("resample_grad.InputGradientTensor.Sizes").value == "1, 1, 2, 6"
+    assert page.text_input("resample_grad.Scales").value == "1, 1, 0.5, 1.5"
+
+
+def test_an_example_follows_new_sizes_and_an_overflow_is_shown_above_the_maps():
+    page = typed(open_page("relu_grad.py"), "relu_grad.InputTensor.Sizes", "5, 3")
+    assert component_data(page, "board")["sizes"] == {"input": [5, 3]}
+    page.session_state["relu_grad.DataType"] = "FLOAT16"
+    page.session_state["relu_grad.data.X.source"] = "Paste"
+    checked(page.run()).text_area("relu_grad.data.X.text").set_value("1e5, 2")
+    assert "FLOAT16" in "".join(each.proto.body for each in checked(page.run()).main.get("html"))
+
+
+def test_a_wrong_entry_keeps_the_last_link():
+    page = open_page("relu_grad.py")
+    before = component_data(page, "address")
+    assert "not a number" in html_of(typed(page, "relu_grad.InputTensor.Sizes", "abc"))
+    assert component_data(page, "address") == before
