@@ -1,6 +1,6 @@
 // One card for each layer: its filters or its ReLUs' activity, and the size of its gradients.
 
-import { html, svg } from "./dom.js";
+import { html } from "./dom.js";
 import { Scale } from "./palette.js";
 import { sizeText } from "./train_charts.js";
 
@@ -13,42 +13,46 @@ const [LEAST, MOST] = [-6, 0];
 const bar = (share) =>
   html("span", { class: "gv-train-bar" }, html("i", { style: `width: ${100 * share}%` }));
 
+const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+
 function colourOf(value, { stops, low, high, specials }) {
-  if (!Number.isFinite(value)) return specials.nan;
+  if (!Number.isFinite(value)) return [...channels(specials.nan), 255];
   const place = ((value - low) / (high - low)) * (stops.length - 1);
-  const [from, to] = [stops[Math.floor(place)], stops[Math.ceil(place)]];
-  return `color-mix(in srgb, ${from}, ${to} ${Math.round(100 * (place % 1))}%)`;
+  const [from, to] = [Math.floor(place), Math.ceil(place)].map((n) => channels(stops[n]));
+  return [...from.map((channel, n) => channel + (to[n] - channel) * (place % 1)), 255];
 }
 
+/** A canvas, because a thousand SVG cells at each tick would take time from the training. */
 function filters(weights, theme) {
-  const largest = Math.max(0, ...weights.flat(3).filter(Number.isFinite).map(Math.abs)) || 1;
+  const tiles = weights.flat();
+  const inputs = weights[0].length;
+  const largest = Math.max(0, ...tiles.flat(2).filter(Number.isFinite).map(Math.abs)) || 1;
   const scale = new Scale("value", [-largest, largest], theme);
   // A lone row or column of filters is wrapped, which leaves room to enlarge them.
-  const count = weights.length * weights[0].length;
-  const [columns, zoom] = count <= 9 ? [3, 8 / 3] : [weights[0].length, 1];
-  const place = (n) => `${(n % columns) * PITCH} ${Math.floor(n / columns) * PITCH + 1}`;
-  const tile = (rows, output, input) =>
-    svg(
-      "g",
-      { transform: `scale(${zoom}) translate(${place(output * weights[0].length + input)})` },
-      svg(
-        "title",
-        {},
-        `From channel ${input} to channel ${output}\n`,
-        rows.map((row) => `${row.map(sizeText).join("  ")}\n`),
-      ),
-      rows.map((row, y) =>
-        row.map((value, x) => {
-          const style = `fill: ${colourOf(value, scale)}`;
-          return svg("rect", { x: x * CELL, y: y * CELL, width: CELL, height: CELL, style });
-        }),
-      ),
-    );
-  const size = { width: 8 * PITCH - 2, height: 8 * PITCH, "shape-rendering": "crispEdges" };
-  const tiles = weights.map((row, output) => row.map((rows, input) => tile(rows, output, input)));
+  const [columns, cell, pitch] = tiles.length <= 9 ? [3, 11, 37] : [inputs, CELL, PITCH];
+  const size = 8 * PITCH - 2;
+  const image = new ImageData(size, size);
+  tiles.forEach((tile, n) =>
+    tile.flat().forEach((value, tap) => {
+      const left = (n % columns) * pitch + (tap % 3) * cell;
+      const top = Math.floor(n / columns) * pitch + Math.floor(tap / 3) * cell;
+      const line = Array(cell).fill(colourOf(value, scale)).flat();
+      for (let y = top; y < top + cell; y++) image.data.set(line, 4 * (y * size + left));
+    }),
+  );
+  function onpointermove({ target, offsetX, offsetY }) {
+    const column = Math.floor(offsetX / pitch);
+    const n = Math.floor(offsetY / pitch) * columns + column;
+    const rows = column < columns && tiles[n]?.map((row) => row.map(sizeText).join("   "));
+    const path = `From channel ${n % inputs} to channel ${Math.floor(n / inputs)}`;
+    target.title = rows ? [path, ...rows].join("\n") : "";
+  }
+  const attributes = { width: size, height: size, role: "img", "aria-label": "Filters" };
+  const canvas = html("canvas", { ...attributes, onpointermove });
+  canvas.getContext("2d").putImageData(image, 0, 0);
   const ramp = html("i", { style: `background: linear-gradient(to right, ${scale.stops})` });
   return [
-    svg("svg", { ...size, role: "img", "aria-label": "Filters" }, tiles),
+    canvas,
     html("span", { class: "gv-train-ramp" }, sizeText(-largest), ramp, sizeText(largest)),
   ];
 }

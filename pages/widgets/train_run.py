@@ -4,18 +4,18 @@ import threading
 import time
 
 from gradview.training.trainer import Trainer
+from widgets.train_turns import turn
 from widgets.train_view import view_of
 
 TICK_SECONDS = 0.3
 _SLICE_SECONDS = 0.25
-# One run at a time, so that other pages find at most one step ahead of them in the device's queue.
-_turn = threading.Lock()
 
 
 class Run:
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
         self.is_started = False
+        self._last_turn = time.monotonic()
         # Streamlit starts a visitor's next rerun without waiting for the last one.
         self._working = threading.Lock()
         self.view = view_of(trainer)
@@ -36,13 +36,16 @@ class Run:
 
     def advance(self) -> None:
         """Train for a slice. If others keep the device, give up so that the page can answer."""
-        if not self.is_started or self.view.is_finished or not _turn.acquire(timeout=TICK_SECONDS):
+        if not self.is_started or self.view.is_finished:
             return
-        try:
-            with self._working:
-                end = time.monotonic() + _SLICE_SECONDS
-                while self.is_started and not self._trainer.is_finished and time.monotonic() < end:
-                    self._trainer.step()
-                self.view = view_of(self._trainer)
-        finally:
-            _turn.release()
+        with turn(self._last_turn, TICK_SECONDS) as is_mine:
+            if is_mine:
+                self._train_for_a_slice()
+
+    def _train_for_a_slice(self) -> None:
+        with self._working:
+            self._last_turn = time.monotonic()
+            end = self._last_turn + _SLICE_SECONDS
+            while self.is_started and not self._trainer.is_finished and time.monotonic() < end:
+                self._trainer.step()
+            self.view = view_of(self._trainer)
