@@ -7,8 +7,8 @@ from gradview.training.trainer import Trainer
 from widgets.train_turns import turn
 from widgets.train_view import view_of
 
-TICK_SECONDS = 0.3
-_SLICE_SECONDS = 0.25
+TICK_SECONDS = 0.5
+_SLICE_SECONDS = 0.4
 
 
 class Run:

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+import streamlit as st
 
 import gradview as gv
 from gradview.training.inspection import layer_reports, loss_curve
@@ -36,6 +37,19 @@ def test_a_bad_link_opens_the_defaults_and_says_so(link):
     page = open_page("train.py", **link)
     assert "This link cannot be used" in html_of(page)
     assert component_data(page, "address") == DEFAULTS
+
+
+def test_without_a_device_it_trains_on_the_reference_and_says_so(monkeypatch):
+    monkeypatch.setattr("gradview.runtime.selection.list_devices", list)
+    monkeypatch.setenv("GRADVIEW_DEVICE", "reference")
+    st.cache_resource.clear()
+    try:
+        page = press(open_page("train.py"), "Step")
+    finally:
+        st.cache_resource.clear()
+    assert "NumPy reference (not an OpenCL device)" in html_of(page)
+    assert "gv-caution" in html_of(page)
+    assert len(figures(page)["losses"]) == 1
 
 
 def test_an_overflowed_run_ends_and_can_still_be_drawn():
