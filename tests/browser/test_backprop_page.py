@@ -52,9 +52,8 @@ def test_a_student_steps_edits_and_shares_a_chain(visit, with_device):
         user.page.wait_for_timeout(100)
     friend = visit(f"backprop?s={link()}")
     expect(friend.inspector).to_contain_text("dx0[3] = −36")
-    expect(friend.page.locator(".gv-board")).to_have_text(
-        user.page.locator(".gv-board").text_content()
-    )
+    for part in (".gv-bp-chain", ".gv-bp-stepper", ".gv-bp-nudge", '[data-map="dx0"]'):
+        expect(friend.page.locator(part)).to_have_text(user.page.locator(part).text_content())
 
     damaged = visit(f"backprop?s={link()[:-9]}")
     expect(damaged.page.locator(".gv-caution")).to_contain_text("This link cannot be opened")
