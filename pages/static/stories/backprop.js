@@ -25,8 +25,8 @@ export default class BackpropStory {
     this.arrows = ["→", "←"].map((arrow, n) =>
       html("div", { class: `gv-arrow gv-${n ? "backward" : "forward"}` }, arrow),
     );
-    const stepper = html("div", { class: "gv-bp-stepper" }, this.back, this.next, this.caption);
-    this.decorations = [this.strip, stepper, this.arrows, this.nudge.element, this.paths];
+    this.stepper = html("div", { class: "gv-bp-stepper" }, this.back, this.next, this.caption);
+    this.decorations = [this.strip, this.stepper, this.arrows, this.nudge.element, this.paths];
   }
 
   update(facts) {
@@ -45,6 +45,7 @@ export default class BackpropStory {
       delete board.heatmaps[name];
     }
     board.syncHeatmaps();
+    if (!this.stepper.contains(board.toolbar.element)) this.stepper.append(board.toolbar.element);
     for (const [slot, name] of Object.entries(slots))
       board.heatmaps[name].element.dataset.slot = slot;
     Object.assign(board.grid.dataset, {

@@ -30,7 +30,7 @@ export class NudgePanel {
     this.slider.hidden = !nudges;
     if (!nudges) {
       fill(this.title, "Nudge");
-      return fill(this.body, remark("Click an activation, a weight or a bias to nudge it."));
+      return fill(this.body, remark("Click an activation or a weight to nudge it."));
     }
     this.slider.max = nudges.length - 1;
     if (place.nudge !== this.amount)
