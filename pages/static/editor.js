@@ -124,6 +124,7 @@ class Editor {
     else if (event.key === "Enter") {
       const line = value.slice(0, selectionStart).split("\n").at(-1);
       insert(`\n${line.match(/^\s*/)[0]}${line.endsWith("{") ? INDENT : ""}`);
+      this.area.scrollLeft = 0;
     } else return;
     event.preventDefault();
   }

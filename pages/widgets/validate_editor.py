@@ -56,20 +56,17 @@ class Draft:
         self.text = self.loaded = text
         self.operator, self.origin, self.revision = operator, origin, uuid.uuid4().hex
 
-    def receive(self, sent: Any) -> bool:
-        """Takes the browser's text. False if that was typed before the last `load`."""
+    def receive(self, sent: Any) -> None:
+        """Takes the browser's text and any press. What was typed before a `load` is only kept."""
         if not isinstance(sent, Mapping) or not isinstance(sent.get("text"), str):
-            return False
+            return
         text = sent["text"].encode(errors="replace").decode()
         if sent.get("revision") != self.revision:
             self._keep(text)
-            return False
+            return
         self.text = text
-        return True
-
-    def receive_press(self, sent: Any) -> None:
-        if self.receive(sent):
-            self._press = Press(str(sent.get("button")), self.text)
+        if "button" in sent:
+            self._press = Press(str(sent["button"]), text)
 
     def take_press(self) -> Press | None:
         """A press counts once, and not after the visitor has been elsewhere."""
@@ -98,5 +95,5 @@ def editor(
         key=KEY,
         data=data,
         on_draft_change=lambda: draft.receive(st.session_state[KEY].get("draft")),
-        on_press_change=lambda: draft.receive_press(st.session_state[KEY].get("press")),
+        on_press_change=lambda: draft.receive(st.session_state[KEY].get("press")),
     )

@@ -9,7 +9,6 @@ import streamlit as st
 from gradview.runtime.advice import no_device_advice
 from gradview.validate.kernel import (
     GalleryEntry,
-    deep_check_problem,
     gallery,
     has_starter,
     macros_for,
@@ -19,15 +18,14 @@ from gradview.wording import counted
 from widgets.device_picker import has_no_device
 from widgets.downloads import download
 from widgets.messages import advice, caution, note
-from widgets.stored import stored
 from widgets.validate_case import Case, open_case, stored_text
 from widgets.validate_editor import Draft, editor
-from widgets.validate_runs import Options, Run
+from widgets.validate_options import chosen_options, draw_options, set_options, stored_options
+from widgets.validate_runs import Run
 from widgets.validate_safety import refusal_here
 
 _PREFIX = "validate.kernel."
 _RUN, _MENU = _PREFIX + "run", _PREFIX + "menu"
-_SECONDS = range(1, 61)
 _STARTER, _WRONG = "The starter for this operator", "Wrong: "
 
 
@@ -36,23 +34,12 @@ def _gallery() -> dict[str, GalleryEntry]:
     return {_WRONG + entry.title: entry for entry in gallery()}
 
 
-@st.cache_resource(show_spinner=False)
-def _deep_check_problem() -> str | None:
-    return deep_check_problem()
-
-
 class KernelPanel:
     noun = "kernel"
 
     def __init__(self) -> None:
         self._draft: Draft = st.session_state.setdefault(_PREFIX + "draft", Draft())
         self._was_running = False
-        for name, default in asdict(Options()).items():
-            st.session_state.setdefault(_PREFIX + name, default)
-
-    @property
-    def _options(self) -> Options:
-        return Options(**{name: st.session_state[_PREFIX + name] for name in asdict(Options())})
 
     @property
     def _run(self) -> Run | None:
@@ -60,20 +47,14 @@ class KernelPanel:
 
     def snapshot(self) -> dict[str, Any]:
         """An untouched starter is left out, since the page opens on it."""
-        draft, state = self._draft, asdict(self._options)
+        draft, state = self._draft, asdict(chosen_options())
         return state | ({"kernel": draft.text} if draft.is_own or draft.origin != "starter" else {})
 
     def restore(self, state: dict[str, Any]) -> None:
-        options = Options(
-            stored_text(state, "global_size"),
-            stored_text(state, "local_size"),
-            int(stored(state, "seconds", int, _SECONDS)),
-            stored(state, "deep", bool) and not _deep_check_problem(),
-            stored(state, "all_devices", bool),
-        )
+        options = stored_options(state)
         if "kernel" in state:
             self._draft.load(stored_text(state, "kernel"), "", "link")
-        _set_options(options)
+        set_options(options)
 
     def draw_entry(self, case: Case, is_valid: bool) -> None:
         draft, operator = self._draft, case.desc.operator_type
@@ -90,7 +71,7 @@ class KernelPanel:
             self._draw_remark(case)
         press, run = draft.take_press(), self._run
         if press and is_valid and not obstacle and (not run or run.job.done.is_set()):
-            run = Run(press.text, case, self._options, is_sweep=press.button == "sweep")
+            run = Run(press.text, case, chosen_options(), is_sweep=press.button == "sweep")
             st.session_state[_RUN] = run
         self._was_running = bool(run and not run.job.done.is_set())
         can_run = is_valid and not obstacle and not self._was_running
@@ -106,7 +87,7 @@ class KernelPanel:
         with freshness:
             if self._was_running:
                 _wait_for(run)
-            if changes := run.changes(self._draft.text, case, self._options):
+            if changes := run.changes(self._draft.text, case, chosen_options()):
                 caution(f"This verdict is stale: {' and '.join(changes)} changed. Run it again.")
         with outcome.container(gap="xsmall"):
             run.draw()
@@ -115,9 +96,11 @@ class KernelPanel:
         """Typing never changes it, so that the editor and its buttons stay where they are."""
         draft, operator = self._draft, case.desc.operator_type
         if draft.origin == "link":
+            lines = draft.loaded.splitlines()
+            widest = counted(max(map(len, lines), default=0), "character")
             caution(
-                "This kernel came from a link. Read all of it before you run it: "
-                "a kernel is native code, and has the server's rights."
+                f"This kernel came from a link. Read all of it ({counted(len(lines), 'line')} of "
+                f"up to {widest}) before you run it: it is native code, with the server's rights."
             )
             return
         if draft.operator != operator:
@@ -125,11 +108,11 @@ class KernelPanel:
         elif draft.origin == "gallery":
             entry = next(each for each in _gallery().values() if each.source == draft.loaded)
             needs = " Only the deep check is sure to catch it." * entry.needs_deep
-            remark = f"To find and fix: {entry.sentence}{needs}"
+            remark = f"This began as a wrong kernel. {entry.sentence}{needs}"
         elif draft.origin == "earlier":
             remark = "This is a text that you wrote earlier."
         elif has_starter(case.desc):
-            remark = "The starter is a right kernel. Edit it, or paste your own over it."
+            remark = "This began as the starter, which is right. Edit it, or paste your own."
         else:
             remark = f"{operator} starts from a signature. The body is yours to write."
         note(remark + " The menu keeps what you wrote." * bool(draft.earlier))
@@ -157,7 +140,7 @@ class KernelPanel:
                 )
                 st.code(macros_for(case.desc), "c", height=400)
             with st.popover("Options"):
-                _draw_options()
+                draw_options()
             download("Save .cl", "kernel.cl", lambda: self._draft.text)
 
     def _load(self, case: Case, earlier: dict[str, str]) -> None:
@@ -171,12 +154,8 @@ class KernelPanel:
         elif entry := _gallery().get(choice):
             draft.load(entry.source, entry.desc.operator_type, "gallery")
             open_case(entry.desc, entry.inputs)
-            deep = entry.needs_deep and not _deep_check_problem()
-            _set_options(replace(self._options, global_size="", local_size="", deep=deep))
-
-
-def _set_options(options: Options) -> None:
-    st.session_state.update({_PREFIX + name: value for name, value in asdict(options).items()})
+            fitting = replace(chosen_options(), global_size="", local_size="")
+            set_options(replace(fitting, deep=entry.needs_deep))
 
 
 def _device_problem(case: Case) -> str | None:
@@ -187,29 +166,11 @@ def _device_problem(case: Case) -> str | None:
     return "A kernel needs an OpenCL device. Choose one under Device in the sidebar."
 
 
-def _draw_options() -> None:
-    def widget(name: str) -> dict[str, Any]:
-        return {"key": _PREFIX + name, "persist_state": "session"}
-
-    sizes = "One to three whole numbers, such as 16, 4."
-    per_cell, free = "one work item for each output cell", "chosen for you"
-    st.text_input("Global size", placeholder=per_cell, help=sizes, **widget("global_size"))
-    st.text_input("Local size", placeholder=free, help=sizes, **widget("local_size"))
-    st.number_input("Time limit in seconds", _SECONDS[0], _SECONDS[-1], **widget("seconds"))
-    st.checkbox("Check and time a right kernel on all devices", **widget("all_devices"))
-    missing = _deep_check_problem()
-    st.checkbox(
-        "Deep check: bad reads and races, by line", disabled=bool(missing), **widget("deep")
-    )
-    if missing:
-        advice(f"{missing[0].upper()}{missing[1:]}.")
-
-
 def _wait_for(run: Run) -> None:
     """Shows progress, and then draws the page again. Any other rerun comes back here."""
     with st.container(horizontal=True, vertical_alignment="center"):
         bar = st.progress(0.0)
-        st.button("Stop", on_click=run.job.stop, help="Stops after the step that is running")
+        st.button("Stop", on_click=run.job.stop)
     while not run.job.done.wait(0.1):
         share, text = run.job.progress
         bar.progress(share, re.sub(r"([!-/:-@[-`{-~])", r"\\\1", text))  # not Markdown

@@ -137,7 +137,7 @@ class ResultPanel:
     def _load_example(self, case: Case) -> None:
         if any(map(self._source, self._outputs)) and self._entries() != self._get("", "example"):
             st.session_state[self._key("", "own")] = self._entries()
-        example = {
+        example: dict[str, tuple[str, _File | None]] = {
             name: (as_csv(values).decode().replace("\r", ""), None)
             if values.size <= _MOST_VALUES_AS_TEXT
             else ("", _File("example.npy", as_npy(values)))

@@ -1,13 +1,13 @@
 """One press of a button: what was asked, the job that runs it, and how its outcome is shown."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from gradview.descriptors.tensor import Array
-from gradview.errors import GradviewError, InputError
+from gradview.errors import GradviewError
 from gradview.runtime.selection import choose_device, list_devices
 from gradview.validate.kernel import (
     KernelBuildError,
@@ -16,25 +16,16 @@ from gradview.validate.kernel import (
     check_kernel,
     sweep,
 )
-from gradview.wording import quoted
 from widgets.checks import time_text
-from widgets.messages import caution, note
+from widgets.messages import note
 from widgets.validate_case import Case, download_case, open_case
+from widgets.validate_options import Options
 from widgets.validate_report import result_details, table, verdict
 from widgets.validate_safety import Job
 
 # The chosen device's report, then the name of each other device with its report or its refusal.
 Checked = tuple[KernelReport, dict[str, KernelReport | str]]
 _MOST_MESSAGES = 8
-
-
-@dataclass(frozen=True)
-class Options:
-    global_size: str = ""
-    local_size: str = ""
-    seconds: int = 10
-    deep: bool = False
-    all_devices: bool = False
 
 
 class Run:
@@ -44,15 +35,7 @@ class Run:
 
     def _check(self, progress: Callable[[float, str], None]) -> Checked:
         case, options = self._case, self._options
-        check = partial(
-            check_kernel,
-            self.text,
-            case.desc,
-            case.inputs,
-            global_size=_work_size(options.global_size, "global"),
-            local_size=_work_size(options.local_size, "local"),
-            time_limit_s=options.seconds,
-        )
+        check = partial(check_kernel, self.text, case.desc, case.inputs, **options.launch)
         progress(0.1, f"Building and running on {case.device.name}")
         report, others = check(case.device, deep=options.deep), dict[str, KernelReport | str]()
         if report.passed and options.all_devices:
@@ -67,15 +50,8 @@ class Run:
         return report, others
 
     def _sweep(self, progress: Callable[[float, str], None]) -> SweepReport:
-        return sweep(
-            self.text,
-            self._case.desc,
-            self._case.device,
-            progress=progress,
-            global_size=_work_size(self._options.global_size, "global"),
-            local_size=_work_size(self._options.local_size, "local"),
-            time_limit_s=self._options.seconds,
-        )
+        case = self._case
+        return sweep(self.text, case.desc, case.device, progress=progress, **self._options.launch)
 
     def changes(self, text: str, case: Case, options: Options) -> list[str]:
         """What is no longer as it was when the button was pressed."""
@@ -109,12 +85,12 @@ class Run:
     def draw(self) -> None:
         result, error = self.job.result, self.job.error
         if isinstance(error, KernelBuildError):
-            messages = [_sentence(str(each)) for each in error.messages[:_MOST_MESSAGES]]
+            messages = [f"At {each}" for each in error.messages[:_MOST_MESSAGES]]
             verdict("The kernel does not build.", False, messages)
             with st.expander("The compiler's whole log", expanded=not messages):
                 st.code(error.log[:20_000], None)
         elif isinstance(error, GradviewError):
-            verdict("There is no verdict.", False, [_sentence(str(error))])
+            verdict("There is no verdict.", False, [f"The cause: {error}"])
         elif error:
             raise error
         elif isinstance(result, SweepReport):
@@ -123,27 +99,20 @@ class Run:
             _draw_report(result[0], self._case.inputs, result[1])
 
 
-def _work_size(text: str, kind: str) -> list[int] | None:
-    try:
-        words = text.replace("×", " ").replace("x", " ").replace(",", " ").split()
-        return [int(word) for word in words] or None
-    except ValueError:
-        raise InputError(f"the {kind} size needs whole numbers, got {quoted(text)}") from None
-
-
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _draw_report(
     report: KernelReport, inputs: Mapping[str, Array], others: Mapping[str, KernelReport | str]
 ) -> None:
-    verdict(report.headline, report.passed, _details(report))
+    failures = [
+        f"On {name}: {each if isinstance(each, str) else _summary(each)}"
+        for name, each in others.items()
+        if isinstance(each, str) or not each.passed
+    ]
+    if failures:
+        headline = f"The kernel is right on {report.device}, but not on every device."
+        verdict(headline, False, [*failures, *_details(report)])
+    else:
+        verdict(report.headline, report.passed, _details(report))
     with st.container():
-        for name, other in others.items():
-            if isinstance(other, str) or not other.passed:
-                why = [other] if isinstance(other, str) else [other.headline, *_details(other)]
-                caution(f"But on {name}: {' '.join(why)}")
         timings = [
             (each.device, time_text(each.timing.yours_ms), time_text(each.timing.ours_ms))
             for each in (report, *others.values())
@@ -161,6 +130,10 @@ def _details(report: KernelReport) -> list[str]:
         *report.notes,
         *(f"Warning at {each}" for each in report.warnings[:_MOST_MESSAGES]),
     ]
+
+
+def _summary(report: KernelReport) -> str:
+    return " ".join([report.headline, *_details(report)])
 
 
 def _draw_evidence(report: KernelReport, inputs: Mapping[str, Array]) -> None:

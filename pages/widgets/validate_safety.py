@@ -79,7 +79,7 @@ class Job(Generic[T]):
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
     def stop(self) -> None:
-        self._stopping = True
+        self._stopping, self.progress = True, (self.progress[0], "Stopping after this step")
 
     def _report(self, share: float, text: str) -> None:
         if self._stopping:

@@ -38,6 +38,13 @@ def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):
     expect(page.locator(".gv-timings tr")).to_have_count(2)
     assert editor.input_value() == starter
 
+    page.get_by_role("button", name="Options").click()
+    visitor.type("Local size", "none")
+    page.keyboard.press("Escape")
+    visitor.choose("Load", "Wrong: Corners aligned")
+    page.get_by_role("button", name="Run the kernel").click()
+    expect(page.locator(".gv-diagnosis")).to_contain_text("The align-corners convention")
+
     editor.fill(wrong)
     expect(page.get_by_text("This verdict is stale: the kernel changed")).to_be_visible()
     visitor.choose("Load", "The starter for this operator")

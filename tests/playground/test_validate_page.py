@@ -12,6 +12,7 @@ from gradview.data.patterns import pattern_for
 from gradview.descriptors.tensor import as_stored
 from gradview.export.link import decode_state, encode_state
 from gradview.validate.examples import cases_for, right_result, wrong_result
+from gradview.validate.kernel import deep_check_problem
 from gradview.validate.results import check_result
 from support.environment import ROOT, missing
 from support.headless import checked, component_data, html_of, open_page
@@ -55,7 +56,7 @@ def type_in(page, text):
 
 def press(page, button="check", text=None):
     draft = page.session_state[DRAFT]
-    draft.receive_press({"text": text or draft.text, "revision": draft.revision, "button": button})
+    draft.receive({"text": text or draft.text, "revision": draft.revision, "button": button})
     return html_of(checked(page.run()))
 
 
@@ -67,6 +68,11 @@ def load(page, start):
     choice = next(each for each in page.selectbox(MENU).options if each.startswith(start))
     checked(page.selectbox(MENU).set_value(choice).run())
     return text_in(page)
+
+
+def option(page, name):
+    widgets = (*page.text_input, *page.number_input, *page.checkbox)
+    return next(each for each in widgets if each.key.endswith(f".{name}"))
 
 
 def text_in(page):
@@ -117,12 +123,12 @@ def test_a_pasted_result_is_judged_and_survives_the_example():
 def test_a_link_carries_a_kernel_and_never_runs_it(kernel_page):
     text = f"{SIGNATURE} {{ dx[0] = 1; }}"
     type_in(kernel_page, text)
-    checked(kernel_page.text_input("validate.kernel.local_size").input("4").run())
+    checked(option(kernel_page, "local_size").input("4").run())
     address = component_data(kernel_page, "address")
 
     page = open_page("validate.py", **address)
     assert text_in(page) == text
-    assert page.text_input("validate.kernel.local_size").value == "4"
+    assert option(page, "local_size").value == "4"
     assert "came from a link" in html_of(page)
     assert RUN not in page.session_state
     load(page, "The starter")
@@ -147,7 +153,7 @@ def test_the_text_outlives_everything(kernel_page):
     checked(page.selectbox("validate.operator").set_value("RESAMPLE_GRAD").run())
 
     endless = f"{SIGNATURE} {{ while (((volatile global const float *)dy)[0] > 0) dx[0] = 1; }}"
-    page.number_input("validate.kernel.seconds").set_value(1)
+    option(page, "seconds").set_value(1)
     assert "The kernel timed out" in press(page, text=endless)
     crashing = f"{SIGNATURE} {{ dx[1L << 44] = 1; }}"
     assert "The kernel crashed" in press(page, text=crashing)
@@ -173,9 +179,22 @@ def test_a_sweep_hands_over_its_smallest_case(kernel_page):
     assert failure.report.headline in press(page)
 
 
+def test_the_deep_check_marks_the_line_of_a_race(kernel_page):
+    if problem := deep_check_problem():
+        pytest.skip(problem)
+    source = load(kernel_page, "Wrong: A race")
+    assert option(kernel_page, "deep").value
+    assert "races" in press(kernel_page)
+    editor = component_data(kernel_page, "editor")
+    line, severity, _ = editor["marks"][0]
+    assert (severity, editor["checked"]) == ("error", source)
+    assert "dx" in source.splitlines()[line - 1]
+    assert "stale: the kernel changed" in type_in(kernel_page, source + "\n")
+
+
 def test_bad_work_sizes_are_named(kernel_page):
-    kernel_page.text_input("validate.kernel.global_size").input("many")
-    assert "The global size needs whole numbers" in press(kernel_page)
+    option(kernel_page, "global_size").input("many")
+    assert "the global size needs whole numbers" in press(kernel_page)
 
 
 @pytest.mark.parametrize("address", [None, "0.0.0.0"])
