@@ -71,8 +71,8 @@ def _output_maps(report: ResultReport, name: str) -> dict[str, Map]:
     high, highest = (max(map(abs, finite_range(each))) for each in (errors.expected, yours))
     shared = yours if highest <= _MOST_TIMES_LARGER * high else None
     return {
-        "yours": _map(yours, name, "Yours", "", "value", errors.expected),
-        "expected": _map(errors.expected, name, "Expected", "float64", "value", shared),
+        "yours": _map(yours, name, "Yours", yours.dtype.name, "value", errors.expected),
+        "expected": _map(errors.expected, name, "Expected", "reference", "value", shared),
         "error": _map(errors.error, name, "Error", remark, "error", errors.tolerance),
         "tolerance": _map(errors.tolerance, name),
     }

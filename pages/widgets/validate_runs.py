@@ -17,7 +17,7 @@ from gradview.validate.kernel import (
     sweep,
 )
 from widgets.checks import time_text
-from widgets.messages import note
+from widgets.messages import note, problem
 from widgets.validate_case import Case, download_case, open_case
 from widgets.validate_options import Options
 from widgets.validate_report import result_details, table, verdict
@@ -90,7 +90,7 @@ class Run:
             with st.expander("The compiler's whole log", expanded=not messages):
                 st.code(error.log[:20_000], None)
         elif isinstance(error, GradviewError):
-            verdict("There is no verdict.", False, [f"The cause: {error}"])
+            problem(f"There is no verdict: {error}")
         elif error:
             raise error
         elif isinstance(result, SweepReport):

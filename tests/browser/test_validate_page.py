@@ -23,7 +23,7 @@ def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):
     line = starter[: starter.index("sum +=")].count("\n") + 1
 
     replace_and_run("sum +=", "som =")
-    expect(verdict).to_contain_text(f"Line {line}, column")
+    expect(verdict).to_contain_text(f"At line {line}, column")
     expect(page.locator(".gv-line-error")).to_have_attribute("data-line", str(line))
 
     replace_and_run("som =", "sum =")
