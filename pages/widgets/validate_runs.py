@@ -35,16 +35,17 @@ class Run:
 
     def _check(self, progress: Callable[[float, str], None]) -> Checked:
         case, options = self._case, self._options
-        check = partial(check_kernel, self.text, case.desc, case.inputs, **options.launch)
+        check = partial(check_kernel, self.text, case.desc, case.inputs)
         progress(0.1, f"Building and running on {case.device.name}")
-        report, others = check(case.device, deep=options.deep), dict[str, KernelReport | str]()
+        report = check(case.device, deep=options.deep, **options.launch)
+        others: dict[str, KernelReport | str] = {}
         if report.passed and options.all_devices:
             names = [info.name for info in list_devices() if not info.problem]
             for number, name in enumerate(names):
                 if name != case.device.name:
                     progress((number + 1) / (len(names) + 1), f"Building and running on {name}")
                     try:
-                        others[name] = check(choose_device(name))
+                        others[name] = check(choose_device(name), **options.launch)
                     except GradviewError as error:
                         others[name] = str(error)
         return report, others
