@@ -1,6 +1,7 @@
 """DirectML's operators on any OpenCL device, with a NumPy reference to check them against.
 
-The names in `__all__` are the public interface. Submodules are internal.
+The names in `__all__` are the public interface. Submodules are internal, apart from
+`gradview.network`.
 """
 
 from typing import TYPE_CHECKING
