@@ -18,10 +18,11 @@ export const zoomHint = () =>
 
 export function overview({ index }, map, block) {
   const step = block.box.at(-1)[2];
+  const corner = index.map((at, axis) => at - ((at - block.box[axis][0]) % block.box[axis][2]));
   const summary = `${map.palette === "error" ? "largest" : "mean"} of ${step}×${step} cells`;
   return [
     title(map.title, index, summary),
-    formula(numberText(block.shownAt(index), 4)),
+    formula(numberText(block.shownAt(corner), 4)),
     zoomHint(),
   ];
 }
