@@ -89,7 +89,7 @@ class BackpropWorkbench:
         """Weights are kept by their layer's id, since its number changes when layers move."""
         owner = self._owner(name)
         own_name = {"w": "weights", "b": "biases"}.get(name[0], name)
-        fit = self._form.fit_input if name == "x0" else lambda sizes: None
+        fit = self._form.fit_input if name == "x0" else None
         return DataSource(f"{PAGE}.{owner}", own_name, f"Values of {name}", "Random quarters", fit)
 
     def _read(self, name: str, tensor: TensorDesc) -> Values | None:
@@ -161,8 +161,7 @@ class BackpropWorkbench:
         name: str = st.session_state[_EDITED]
         layer = f"Layer {name[1:]}: " if name[0] in "wb" else "This is "
         note(f"{layer}{_ROLES[name[0]]}, {sizes_text(given[name].Sizes)}.")
-        # Only the input's sizes are free, so only it can take those of a file.
-        with st.container(key="gv-bp-free" if name == "x0" else "gv-bp-fixed"):
+        with st.container():
             self._sources[name].draw()
         label = "Seed for random patterns"
         st.number_input(label, _SEEDS[0], _SEEDS[-1], key=_SEED, persist_state="session")

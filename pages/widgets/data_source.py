@@ -56,9 +56,9 @@ class DataSource:
         name: str,
         title: str,
         default_pattern: str,
-        fit: Callable[[tuple[int, ...]], None],
+        fit: Callable[[tuple[int, ...]], None] | None,
     ) -> None:
-        """`fit` makes the descriptor take a file's sizes."""
+        """`fit` makes the descriptor take a file's sizes. It is None where they are fixed."""
         self.name, self._title, self._default_pattern, self._fit = name, title, default_pattern, fit
         self._prefix = f"{page}.data.{name}."
         self._grid = GridEditor(self._prefix + "grid")
@@ -236,7 +236,7 @@ class DataSource:
             return None
         if loaded:
             note(prefix + loaded.note)
-            if self.error:
+            if self.error and self._fit:
                 st.button("Use its sizes", key=self._prefix + "fit", on_click=self._fit_descriptor)
         return loaded
 
@@ -249,7 +249,7 @@ class DataSource:
     def _fit_descriptor(self) -> None:
         """A flat list or a table of the right size keeps the descriptor as it is."""
         with contextlib.suppress(InputError):  # the next run meets the fault again, and shows it
-            if self.is_brought:
+            if self.is_brought and self._fit:
                 values, tensor = self._loaded().values, self._get("tensor")
                 is_flat = values.ndim == 1 or values.shape == (
                     values.size // tensor.Sizes[-1],
