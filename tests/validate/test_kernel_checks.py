@@ -20,6 +20,7 @@ from gradview.validate.kernel import (
     starter_for,
 )
 from gradview.validate.kernel import deep as deep_module
+from gradview.validate.kernel.build_log import by_users_lines, program_text
 from gradview.validate.kernel.checking import Checker
 from gradview.validate.kernel.findings import findings_in
 from gradview.validate.kernel.jobs import POISONS, Run
@@ -79,6 +80,12 @@ def test_runs_that_disagree_are_unrepeatable():
         Run(POISONS[n % 3], {"Y": np.array(each, np.float32)}, []) for n, each in enumerate(values)
     ]
     assert [(each.name, each.cells) for each in findings_in(runs)] == [("unrepeatable", ((1,),))]
+
+
+def test_nvidias_line_numbers_become_the_users():
+    text = program_text("// DML_\nkernel void f() { oops; }", RELU)
+    log = f"<kernel>:{text.count(chr(10))}:19: error: use of undeclared identifier 'oops'"
+    assert "line 2, column 19" in str(KernelBuildError(by_users_lines(log, text)))
 
 
 def test_kernels_that_cannot_run_are_refused(checker):

@@ -45,10 +45,10 @@ class Examples:
         inputs, targets = [], []
         for corner in self._rng.choice(self._corners, BATCH):
             sample = self._rng.integers(len(self._inputs))
-            whole = (slice(at // self._scale, (at + self._side) // self._scale) for at in corner)
-            inner = (slice(at + TRIMMED, at + self._side - TRIMMED) for at in corner)
-            inputs.append(self._inputs[sample, :, *whole])
-            targets.append(self._targets[sample, :, *inner])
+            whole = [slice(at // self._scale, (at + self._side) // self._scale) for at in corner]
+            inner = [slice(at + TRIMMED, at + self._side - TRIMMED) for at in corner]
+            inputs.append(self._inputs[int(sample), :, whole[0], whole[1]])
+            targets.append(self._targets[int(sample), :, inner[0], inner[1]])
         return np.stack(inputs), np.stack(targets)
 
     def corrected(self, output: Array) -> Array:

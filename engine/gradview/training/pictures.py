@@ -43,7 +43,8 @@ class Picture:
         side, (height, width) = self.patch_side, self.values.shape[1:]
         corners = np.mgrid[: height - side + 1 : 2, : width - side + 1 : 2].reshape(2, -1).T
         starts, stops = np.array([(span.start, span.stop) for span in self.held_out]).T
-        return corners[((corners + side <= starts) | (corners >= stops)).any(axis=1)]
+        is_outside = ((corners + side <= starts) | (corners >= stops)).any(axis=1)
+        return np.asarray(corners[is_outside])
 
 
 @cache

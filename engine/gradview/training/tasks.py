@@ -77,7 +77,7 @@ class Denoise(Task):
         return [*_HIDDEN * 3, Convolution(channels=channels, padding=0)]
 
     def spoil(self, clean: Array, rng: np.random.Generator) -> Array:
-        return (clean + NOISE * rng.standard_normal(clean.shape, np.float32)).clip(0, 1)
+        return np.asarray(clean + NOISE * rng.standard_normal(clean.shape, np.float32)).clip(0, 1)
 
     def first_guess(self, spoilt: Array, device: Device) -> Array:
         return spoilt

@@ -9,6 +9,7 @@ from gradview.errors import InputError
 from gradview.validate.kernel.macros import PREFIX, macros_for
 
 _FILE = "your_kernel.cl"
+_RENUMBER = f'#line 1 "{_FILE}"\n'
 _PLACE = rf"{re.escape(_FILE)}:(?P<line>\d+):(?P<column>\d+):"
 _SEVERITY = r"(?:fatal )?(?P<severity>error|warning):"
 # PoCL puts the severity first.
@@ -48,7 +49,18 @@ class KernelBuildError(InputError):
 def program_text(source: str, desc: OperatorDesc) -> str:
     # Without macros one build serves every descriptor.
     macros = macros_for(desc) if PREFIX in source else ""
-    return f'{macros}#line 1 "{_FILE}"\n{source.removeprefix(chr(0xFEFF))}\n'
+    return f"{macros}{_RENUMBER}{source.removeprefix(chr(0xFEFF))}\n"
+
+
+def by_users_lines(log: str, text: str) -> str:
+    """NVIDIA's compiler ignores #line, and counts from the top of the whole `text`."""
+    ours = text.partition(_RENUMBER)[0].count("\n") + 1
+
+    def place(match: re.Match[str]) -> str:
+        line = int(match[1]) - ours
+        return f"{_FILE}:{line}:" if line > 0 else match[0]
+
+    return re.sub(r"<kernel>:(\d+):", place, log)
 
 
 def messages_in(log: str, severity: str) -> list[BuildMessage]:

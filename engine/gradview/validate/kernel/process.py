@@ -19,7 +19,7 @@ from typing import IO, Self
 
 from gradview.errors import InputError
 from gradview.validate.kernel import jobs
-from gradview.validate.kernel.build_log import KernelBuildError
+from gradview.validate.kernel.build_log import KernelBuildError, by_users_lines
 from gradview.validate.kernel.findings import Finding
 from gradview.wording import bytes_text
 
@@ -87,7 +87,8 @@ class KernelProcess:
         while True:
             match child.receive(who, seconds, memory):
                 case jobs.Built(log):
-                    outcome.build_log, seconds, who = log, job.time_limit_s, "The kernel"
+                    outcome.build_log = by_users_lines(log, job.text)
+                    seconds, who = job.time_limit_s, "The kernel"
                 case jobs.Run() as run:
                     outcome.runs.append(run)
                 case jobs.Done(device_ms):
@@ -96,7 +97,9 @@ class KernelProcess:
                 case jobs.Refused(reason, log):
                     if who == "The kernel":  # its log has half of a pair of marks
                         self.close()
-                    raise InputError(reason) if log is None else KernelBuildError(log)
+                    if log is None:
+                        raise InputError(reason)
+                    raise KernelBuildError(by_users_lines(log, job.text))
                 case jobs.Failed(reason):
                     raise _StoppedError(Finding("crash", f"The device gave up: {reason}."))
 
