@@ -8,12 +8,23 @@ import gradview as gv
 from support.environment import ROOT, python
 
 PUBLIC_NAMES = """
-    ActivationReluDesc ActivationReluGradDesc AxisDirection Binding BindingError Buffer Comparison
-    CompiledOperator DescriptorError Device DeviceError DeviceInfo Dispatch GradviewError InputError
-    InterpolationMode NoDeviceWarning OperatorDesc Resample1Desc Resample2Desc ResampleDesc
-    ResampleGrad1Desc ResampleGradDesc Size2D TensorDataType TensorDesc TensorFlag Upsample2dDesc
-    compare list_devices open_device operator_types relu relu_grad resample resample_grad run
-    upsample_2d
+    Activation ActivationEluDesc ActivationIdentityDesc ActivationLeakyReluDesc ActivationLinearDesc
+    ActivationReluDesc ActivationReluGradDesc ActivationSigmoidDesc ActivationSoftmaxDesc
+    ActivationTanhDesc AdamOptimizerDesc ArgmaxDesc ArgminDesc AveragePoolingDesc
+    AveragePoolingGradDesc AxisDirection BatchNormalizationDesc BatchNormalizationGradDesc Binding
+    BindingError Buffer CommandList Comparison CompiledOperator ConvolutionDesc ConvolutionDirection
+    ConvolutionMode CumulativeProductDesc DepthToSpaceDesc DescriptorError Device DeviceError
+    DeviceInfo Dispatch ElementWiseAdd1Desc ElementWiseAddDesc ElementWiseClip1Desc
+    ElementWiseClipDesc ElementWiseClipGradDesc ElementWiseDivideDesc ElementWiseExpDesc
+    ElementWiseIdentityDesc ElementWiseLogDesc ElementWiseMaxDesc ElementWiseMinDesc
+    ElementWiseMultiplyDesc ElementWiseSubtractDesc Execution FillValueSequenceDesc GemmDesc
+    GradviewError GruDesc InputError InterpolationMode JoinDesc LpPoolingDesc LstmDesc
+    MatrixTransform MaxPooling1Desc MaxPooling2Desc MaxPoolingDesc MaxPoolingGradDesc
+    MeanVarianceNormalization1Desc NoDeviceWarning OperatorDesc PaddingDesc PaddingMode
+    RecurrentNetworkDirection ReduceDesc ReduceFunction Resample1Desc Resample2Desc ResampleDesc
+    ResampleGrad1Desc ResampleGradDesc RnnDesc ScaleBias Size2D Slice1Desc SliceDesc SliceGradDesc
+    SplitDesc TensorDataType TensorDesc TensorFlag Upsample2dDesc compare list_devices open_device
+    operator_types relu relu_grad resample resample_grad run upsample_2d
 """
 
 
