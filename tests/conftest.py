@@ -6,6 +6,14 @@ from hypothesis import HealthCheck, settings
 import gradview as gv
 from support.environment import IN_CI, missing
 
+# Building every kernel for a second runtime would take CI past its ten minutes.
+ON_EVERY_DEVICE_IN_CI = (
+    "test_dispatch.py",
+    "test_relu.py",
+    "test_resample.py",
+    "test_shared_cases.py",
+)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -39,6 +47,9 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     names = device_names(metafunc.config) or [None]
+    is_core = metafunc.definition.path.name in ON_EVERY_DEVICE_IN_CI
+    if IN_CI and not is_core and not metafunc.config.getoption("--device"):
+        names = names[:1]
     if "device" in metafunc.fixturenames:
         metafunc.parametrize("device", names, indirect=True)
     if "backend" in metafunc.fixturenames:

@@ -149,7 +149,8 @@ export function outline(area, { labelAt, isFocus, isFaint, ...region }) {
 }
 
 function badge(cell, weight) {
-  const text = BADGE_LETTER_WIDTH * weight.length + 11 < cell.width ? `×${weight}` : weight;
+  const hasRoom = BADGE_LETTER_WIDTH * weight.length + 11 < cell.width;
+  const text = hasRoom && /\d/.test(weight) ? `×${weight}` : weight;
   const natural = BADGE_LETTER_WIDTH * text.length;
   const width = Math.min(cell.width - 2, natural + 5);
   const x = cell.x + cell.width / 2;

@@ -61,6 +61,14 @@ def test_edits_pasted_data_and_the_seed_come_back():
     )
 
 
+def test_typed_cells_come_back():
+    page = open_page("resample_grad.py")
+    page.session_state["resample_grad.data.dY.source"] = "Grid"
+    page.session_state["resample_grad.data.dY.grid.typed"] = {(0,) * 7 + (2,): "-1/2"}
+    address = component_data(checked(page.run()), "address")
+    assert values_on(open_page("resample_grad.py", **address), "dx").tolist() == [9, -0.5, 0, 0]
+
+
 def damaged(**changes):
     return encode_state(decode_state(STORED) | changes)
 

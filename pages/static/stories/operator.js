@@ -8,6 +8,8 @@ import { errorRemark, formula, remark, title } from "../sentences.js";
 const MOST_ROWS = 60;
 const same = (a, b) => String(a) === String(b);
 const slopeText = ({ slopes }) => slopes.join(" | ");
+const badgeText = ({ slopes }) =>
+  slopes.includes("jump") ? "jump" : slopes.length > 1 ? "corner" : slopes[0];
 const isFlat = ({ slopes }) => slopes.every((slope) => slope === "0");
 
 export default class OperatorStory {
@@ -42,7 +44,7 @@ export default class OperatorStory {
           region(link.place, {
             dim: true,
             isFaint: isFlat(link),
-            labelAt: () => (link.slopes.length > 1 ? "kink" : link.slopes[0]),
+            labelAt: () => badgeText(link),
           }),
         ),
       ...[pinned, focus]
