@@ -85,7 +85,7 @@ def _cards(trainer: Trainer) -> str:
     latest = "press Start, or Step for one update"
     if trainer.losses:
         latest = f"loss {trainer.losses[-1]:.4g}, learning rate {trainer.learning_rate:g}"
-    gain = round(psnr - trainer.baseline_psnr, 2)
+    gain = trainer.gain
     verdict = f"{abs(gain):.2f} dB {'better' if gain > 0 else 'worse'} than the baseline"
     if not gain or not math.isfinite(gain):
         verdict = "Cannot be measured" if gain else "Level with the baseline"

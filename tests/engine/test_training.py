@@ -1,6 +1,7 @@
 """Training learns, repeats exactly, and never sees the pixels that score it."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -137,10 +138,19 @@ def test_a_dead_layer_is_named_and_passes_no_gradient(backend):
     assert "every ReLU of layer 5 is dead" in trouble_of(trainer).text
 
 
-def test_a_run_that_is_too_short_is_not_called_diverged(backend):
-    trouble = trouble_of(trained(backend, task="denoise", steps=2))
+@pytest.mark.parametrize("rate", [0.005, 0.006])
+def test_a_run_that_is_too_short_is_not_called_diverged(backend, rate):
+    trouble = trouble_of(trained(backend, task="denoise", steps=2, learning_rate=rate))
     assert not trouble.has_diverged
-    assert "Try 1,000 steps" in trouble.text
+    assert "not beaten the baseline. Try 1,000 steps" in trouble.text
+
+
+def test_a_slight_gain_is_the_difference_of_the_scores_shown_and_is_not_denied(backend):
+    trainer = trained(backend, steps=1)
+    trainer.baseline_psnr = 26.946
+    trainer._score = replace(trainer.score(), psnr=26.984)
+    assert trainer.gain == 0.03  # 26.98 against 26.95
+    assert "barely beaten" in trouble_of(trainer).text
 
 
 @both_tasks

@@ -84,5 +84,5 @@ def _as_text(trainer: "Trainer", seconds: float) -> str:
         f"{counted(trainer.steps_done, 'step')} in {seconds:.1f} s on '{trainer.device.name}'\n"
         f"PSNR on {trainer.picture.middle[0].size:,} pixels that were not trained on:\n"
         f"  {trainer.task.baseline_name:<20}{baseline:6.2f} dB\n"
-        f"  {'network':<20}{psnr:6.2f} dB ({psnr - baseline:+.2f})"
+        f"  {'network':<20}{psnr:6.2f} dB ({trainer.gain:+.2f})"
     )

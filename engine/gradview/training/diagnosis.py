@@ -35,23 +35,25 @@ def trouble_of(trainer: Trainer) -> Trouble | None:
     if symptoms:
         return _diverged(trainer, ", and ".join(symptoms))
     if trainer.is_finished:
-        return Trouble(False, "The network has not beaten the baseline. " + _advice(trainer))
+        verdict = "barely" if trainer.gain > 0 else "not"
+        advice = _advice(trainer, has_diverged=False)
+        return Trouble(False, f"The network has {verdict} beaten the baseline. {advice}")
     return None
 
 
 def _diverged(trainer: Trainer, symptom: str) -> Trouble:
-    return Trouble(True, f"The run diverged: {symptom}. {_advice(trainer)}")
+    return Trouble(True, f"The run diverged: {symptom}. {_advice(trainer, has_diverged=True)}")
 
 
-def _advice(trainer: Trainer) -> str:
+def _advice(trainer: Trainer, has_diverged: bool) -> str:
     settings, usual = trainer.settings, Settings()
-    if settings.learning_rate > usual.learning_rate:
+    if has_diverged and settings.learning_rate > usual.learning_rate:
         return (
             "Adam moves every weight by about the learning rate at each step, and "
             f"{settings.learning_rate:g} is so far that it overshoots. "
             f"Try {usual.learning_rate:g}."
         )
-    if settings.learning_rate < usual.learning_rate or settings.steps < usual.steps:
+    if settings.learning_rate != usual.learning_rate or settings.steps < usual.steps:
         return f"Try {usual.steps:,} steps at a learning rate of {usual.learning_rate:g}."
     return (
         "Try another seed, a lower learning rate, or a picture whose border looks like its middle: "

@@ -68,6 +68,11 @@ class Trainer:
         steps, rate = self.settings.steps, self.settings.learning_rate
         return rate / _SETTLING if self.steps_done > steps - steps // _SETTLING else rate
 
+    @property
+    def gain(self) -> float:
+        """In dB over the baseline: the difference of the two scores as shown, to two decimals."""
+        return round(round(self.score().psnr, 2) - round(self.baseline_psnr, 2), 2)
+
     def step(self) -> None:
         """Forward, backward and update. Waiting for the loss keeps the device's queue short."""
         if self.is_finished:
