@@ -10,7 +10,7 @@ from gradview.explain.backprop import BackpropRun, Cell
 from gradview.explain.backprop_nudge import AMOUNTS, finite_difference, nudge
 from gradview.explain.backprop_trace import Term, Trace, Tracer
 from gradview.explain.mosaic import Mosaic
-from gradview.network.rules import RULES
+from gradview.network.rules import formulas_of
 from widgets.backprop_form import KINDS, LOSSES
 from widgets.backprop_place import BOARD, Place, last_heard
 from widgets.board import Board, Map
@@ -83,8 +83,8 @@ def _layers(run: BackpropRun) -> list[dict[str, Any]]:
             "kind": kinds[type(layer)],
             "title": layer.title,
             "source": getattr(layer, "source", None),
-            "forward": RULES[type(layer)].forward_formula,
-            "backward": RULES[type(layer)].backward_formula,
+            "forward": formulas_of(layer)[0],
+            "backward": formulas_of(layer)[1],
         }
         for layer in run.chain.layers
     ]

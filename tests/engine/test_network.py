@@ -10,6 +10,7 @@ import gradview as gv
 from gradview import network as nn
 from gradview import reference
 from gradview.network.passes import plan_passes
+from gradview.network.rules import formulas_of
 from support.environment import ROOT
 
 SEEDS = range(24)
@@ -185,3 +186,24 @@ def test_the_manuals_examples_run():
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert len(blocks) == 2
     exec("\n".join(blocks), {})
+
+
+@pytest.mark.parametrize("layers", [nn.Relu(), nn.Dense(), None])
+def test_layers_must_come_in_a_list(layers):
+    with pytest.raises(gv.InputError, match="layers: must be a list"):
+        nn.Network(layers, (1, 1, 1, 2))
+
+
+@pytest.mark.parametrize(
+    ("stride", "padding", "read", "reader"),
+    [
+        (1, 0, "o + k", "i − k"),
+        (1, None, "o + k − 1", "i − k + 1"),
+        (2, 2, "2o + k − 2", "(i − k + 2) / 2"),
+    ],
+)
+def test_a_convolutions_formulas_hold_its_stride_and_padding(stride, padding, read, reader):
+    assert formulas_of(nn.Convolution(stride=stride, padding=padding)) == (
+        f"y[o] = b + Σ w[k] × x[{read}]",
+        f"dx[i] = Σ w[k] × dy[{reader}];  dw[k] = Σ x[{read}] × dy[o];  db = Σ dy",
+    )

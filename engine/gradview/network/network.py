@@ -1,7 +1,7 @@
 """A chain on a device: its buffers, and its two command lists."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -44,6 +44,9 @@ class Network:
             raise InputError(f"data_type: must be FLOAT32 or FLOAT16, got {quoted(data_type)}")
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed: must be a whole number from 0 up, got {quoted(seed)}")
+        # A layer iterates over its settings, so a lone Relu() would pass for an empty chain.
+        if isinstance(layers, Layer) or not isinstance(layers, Iterable):
+            raise InputError(f"layers: must be a list of layers, got {quoted(layers)}")
         self.layers = tuple(layers)
         passes = plan_passes(self.layers, input_sizes, loss, input_gradient)
         self.device = device if isinstance(device, Device) else open_device(device)

@@ -1,4 +1,4 @@
-"""The differentiation rules. `RULES`, at the end, is the whole of backpropagation's calculus.
+"""The differentiation rules. `RULES`, near the end, is the whole of backpropagation's calculus.
 
 A layer turns x into y, perhaps with weights w and biases b. Its rule is given dy, the loss's
 gradient at y, and emits the operators that work out dx, dw and db.
@@ -219,3 +219,18 @@ RULES: dict[type[layers.Layer], Rule] = {
         skip_dx,
     ),
 }
+
+
+def formulas_of(layer: layers.Layer) -> tuple[str, str]:
+    """Its rule's forward and backward formulas, with a convolution's stride and padding put in."""
+    rule = RULES[type(layer)]
+    forward, backward = rule.forward_formula, rule.backward_formula
+    if isinstance(layer, layers.Convolution):
+        read, reader = "o + k", "i − k"
+        if layer.border:
+            read, reader = f"{read} − {layer.border}", f"{reader} + {layer.border}"
+        if layer.stride > 1:
+            read, reader = f"{layer.stride}{read}", f"({reader}) / {layer.stride}"
+        forward = forward.replace("o + k", read)
+        backward = backward.replace("o + k", read).replace("i − k", reader)
+    return forward, backward
