@@ -74,6 +74,15 @@ def test_faults_that_poison_and_guard_zones_reveal(checker):
         assert words in report.findings[0].sentence
 
 
+def test_poison_in_the_numbers_is_explained(checker):
+    skips = checker.check(kernel("if (x[i] > 0) y[i] = x[i];"), RELU, INPUTS)
+    adds = checker.check(kernel("y[i] += max(x[i], 0.0f);"), RELU, INPUTS)
+    assert "never wrote 2 cells" in skips.findings[0].sentence
+    assert "reads-output" in adds.mistakes
+    assert not any("never wrote" in each.sentence for each in adds.findings)
+    assert all("poison" in report.result.diagnosis for report in (skips, adds))
+
+
 def test_runs_that_disagree_are_unrepeatable():
     values = [[1, 2, np.nan]] * 3 + [[1, 7, np.nan]]
     runs = [

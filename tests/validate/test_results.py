@@ -34,6 +34,22 @@ def test_a_right_result_has_nothing_to_explain():
     assert (report.passed, report.worst, report.diagnosis) == (True, (), "")
 
 
+def test_right_numbers_rounded_to_half_precision_are_called_that():
+    desc = gv.ActivationReluDesc.from_sizes(InputTensor=(2,), OutputTensor=(2,))
+    for given, is_rounded in [([0.1, 0.7], True), ([0.1, 0.8], False)]:
+        outputs = {"OutputTensor": np.array(given, np.float16)}
+        report = check_result(desc, {"InputTensor": [0.1, 0.7]}, outputs)
+        assert not report.passed
+        assert ("rounded to FLOAT16" in report.diagnosis) == is_rounded
+
+
+def test_a_short_printout_is_not_said_to_have_six_digits():
+    rounding = {DX: rounding_of("9.3 6 0 0", read_tensor("9.3 6 0 0"))}
+    report = check_result(MICROSOFT, {DY: [4.33, 5, 6]}, {DX: [9.3, 6, 0, 0]}, rounding)
+    assert report.notes[0] == f"{DX} is checked as a printout, to 6 significant digits."
+    assert "the 1 decimal that it shows" in report.notes[1]
+
+
 def test_weights_without_a_short_decimal_are_fractions():
     desc = line_desc(2, 4, 3, 0, 0, operator=gv.Resample1Desc)
     (cell,) = check_result(desc, {"InputTensor": [3, -9]}, {"OutputTensor": [3, 0, -5, -9]}).worst

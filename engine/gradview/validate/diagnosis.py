@@ -70,6 +70,8 @@ def _sentence(case: Case, count: int) -> str:
     sentence = "None of the known mistakes reproduces your numbers."
     if not any(values.any() for values in case.given.values()):
         return f"{sentence} Every cell that you gave is 0."
+    if all(_is_rounded_to_half(case, name) for name, c in case.comparisons.items() if not c.passed):
+        return f"{sentence} They are the right ones rounded to FLOAT16."
     share = max(
         c.max_absolute_error / np.abs(c.expected[np.isfinite(c.expected)]).max(initial=0.0)
         if c.expected.dtype.kind == "f"
@@ -80,3 +82,8 @@ def _sentence(case: Case, count: int) -> str:
     if share < _ROUNDING_SIZED:
         sentence += f" The errors are small: at most {share:.2g} of the largest value."
     return sentence
+
+
+def _is_rounded_to_half(case: Case, name: str) -> bool:
+    given, halves = case.given[name], case.comparisons[name].expected.astype(np.float16)
+    return given.dtype == np.float32 and np.array_equal(given, halves, equal_nan=True)

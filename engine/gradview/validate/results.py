@@ -50,7 +50,7 @@ def check_result(
         strict = compare_with(case.expected[name], given[name]).tolerance_rule
         rule = f"{strict}, plus the printout's rounding"
         comparisons[name] = replace(comparisons[name], tolerance_rule=rule)
-        notes.append(f"{name} is checked to its printed precision, {printed[name]}.")
+        notes.append(f"{name} is checked as a printout, to {printed[name]}.")
     notes += _too_few_digits(case, printed)
     if missing := [name for name in desc.outputs if name not in given]:
         notes.append(f"Not given, and so not checked: {', '.join(missing)}.")

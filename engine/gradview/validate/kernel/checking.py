@@ -100,7 +100,7 @@ class Checker:
             findings, notes = [outcome.stopped], list[str]()
         else:
             findings, notes, result = _judged(desc, inputs, outcome.runs)
-            report = replace(report, result=result)
+            report = replace(report, result=result, findings=tuple(findings))
             report = report.explained(desc, inputs) if explain else report
         if deep and not (outcome.stopped and outcome.stopped.name == "timeout"):
             found, cut_short = deep_check(job)

@@ -71,7 +71,9 @@ def _of_output(tensor: str, runs: Sequence[Run]) -> Iterator[Finding]:
         return np.asarray(mask & ~unwritten)
 
     unwritten = np.logical_and.reduce([_is_poison(run, tensor) for run in runs])
-    yield from finding("unwritten", unwritten, "The kernel never wrote {}.")
+    # Adding 0 to the poison leaves it, so a kernel that reads its output may have written there.
+    deed = "changed" if varying(False, True).any() else "wrote"
+    yield from finding("unwritten", unwritten, f"The kernel never {deed} {{}}.")
     if (unsteady := varying(True, True)).any():
         sentence = "Runs on the same inputs disagree in {}. Look for a race between work items."
         yield from finding("unrepeatable", unsteady, sentence)

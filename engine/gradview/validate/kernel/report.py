@@ -16,6 +16,11 @@ _STOPS: dict[str, Verdict] = {
     "out-of-memory": "crashed",
     "timeout": "timed-out",
 }
+_POISONED = ("unwritten", "reads-output", "read-out-of-bounds")
+_FIX_THE_POISON_FIRST = (
+    "Outputs and guard zones start with a poison, such as NaN, and it shows in your numbers. "
+    "Fix that first, since it can hide other mistakes."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,10 @@ class KernelReport:
         """This report with its worst cells, and the mistakes that would give its numbers."""
         if self.result is None or self.result.passed:
             return self
-        return replace(self, result=check_result(desc, inputs, self.result.outputs))
+        result = check_result(desc, inputs, self.result.outputs)
+        if not result.explanations and any(each.name in _POISONED for each in self.findings):
+            result = replace(result, diagnosis=_FIX_THE_POISON_FIRST)
+        return replace(self, result=result)
 
     def as_data(self) -> dict[str, Any]:
         return {
