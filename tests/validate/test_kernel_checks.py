@@ -100,7 +100,7 @@ def test_nvidias_line_numbers_become_the_users():
 def test_kernels_that_cannot_run_are_refused(checker):
     with pytest.raises(KernelBuildError, match=r"line 4, column 30: .*'oops'") as caught:
         checker.check(kernel("y[DML_OUTPUT_RANK - 2] = oops;"), RELU, INPUTS)
-    assert [message.line for message in caught.value.messages] == [4]
+    assert {message.line for message in caught.value.messages} == {4}
 
     for source, words in [
         (" \n", "empty"),

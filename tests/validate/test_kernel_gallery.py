@@ -81,6 +81,30 @@ def test_a_sweep_finds_and_shrinks_what_plain_values_miss(device):
     ]
 
 
+TEXTBOOK = """
+kernel void grad(global const float *dy, global float *dx) {
+    const int i = get_global_id(0), n = DML_OUTPUT_GRADIENT_SIZE(0);
+    float sum = 0;
+    for (int o = 0; o < DML_INPUT_GRADIENT_SIZE(0); o++) {
+        const float p = (o - DML_OUTPUT_PIXEL_OFFSETS(0)) / DML_SCALES(0)
+                      - DML_INPUT_PIXEL_OFFSETS(0);
+        const float weight = 1 - fabs(clamp(p, 0.0f, n - 1.0f) - i);
+        if (weight > 0) sum += weight * dy[o];
+    }
+    dx[i] = RESULT;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("result", "is_only_rounding"), [("sum", True), ("n < 61 ? 0 : sum", False)]
+)
+def test_a_sweep_looks_past_float32_coordinates(checker, result, is_only_rounding):
+    source, desc = TEXTBOOK.replace("RESULT", result), line_desc(61, 23, 23 / 61)
+    report = Sweeper(checker, source, Scope(source, desc)).run(5)
+    assert ("float32-coordinates" in report.failure.report.mistakes) == is_only_rounding
+    assert any("float32 coordinates" in note for note in report.notes)
+
+
 def test_a_kernel_can_decline_cases(checker):
     desc = GALLERY["race"].desc
     source = f"#if DML_INPUT_ELEMENTS != 8\n#error only 8\n#endif\n{starter_for(desc)}"

@@ -115,6 +115,9 @@ class Sweeper:
         self._rng = np.random.default_rng(seed)
         self._progress = progress or (lambda share, text: None)
         self._passed = 0
+        # Most hand-written resampling has float32 coordinates. That must not hide a real mistake.
+        self._looks_past_rounding = True
+        self._first_rounding: tuple[OperatorDesc, Inputs, KernelReport] | None = None
 
     def run(self, count: int) -> SweepReport:
         # From the smallest up, so that the first failure has little left to lose.
@@ -138,6 +141,12 @@ class Sweeper:
         else:
             passed = self._passed
         notes = self._scope.notes
+        if self._first_rounding and failure:
+            notes.append("Cases that differ only by float32 coordinates were passed over.")
+        elif self._first_rounding:
+            notes.append("In every failing case, float32 coordinates are the only difference.")
+            self._looks_past_rounding = False
+            failure = self._shrunk(*self._first_rounding, start=1 - 1 / len(cases))
         if declined:
             first = next(iter(declined[0].messages), "no message")
             skipped = counted(len(declined), "descriptor")
@@ -153,9 +162,12 @@ class Sweeper:
     ) -> tuple[Inputs, KernelReport] | None:
         for inputs in sets:
             report = self._checker.check(self._source, desc, inputs, explain=False)
-            if not report.passed:
+            if report.passed:
+                self._passed += 1
+            elif self._looks_past_rounding and _is_only_rounding(desc, inputs, report):
+                self._first_rounding = self._first_rounding or (desc, inputs, report)
+            else:
                 return inputs, report
-            self._passed += 1
         return None
 
     def _shrunk(
@@ -193,6 +205,10 @@ class Sweeper:
             if step and step not in seen and size_of(step) < size_of(desc)
             if self._scope.keeps_held(step)
         ]
+
+
+def _is_only_rounding(desc: OperatorDesc, inputs: Inputs, report: KernelReport) -> bool:
+    return list(report.explained(desc, inputs).mistakes) == ["float32-coordinates"]
 
 
 def _sizes(desc: OperatorDesc) -> str:
