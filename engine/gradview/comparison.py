@@ -8,7 +8,7 @@ import numpy as np
 
 from gradview import reference
 from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, values_for
+from gradview.descriptors.tensor import Array, index_of, values_for
 from gradview.runtime.binding import by_tensor
 from gradview.wording import counted
 
@@ -85,7 +85,7 @@ def compare_with(expected: reference.Expected, actual: Array) -> Comparison:
         tolerance=tolerance,
         tolerance_rule=_tolerance_rule(expected, tolerance, actual.dtype == np.float16),
         wrong_cells=int(np.count_nonzero(error > tolerance)),
-        worst_cell=tuple(int(index) for index in np.unravel_index(worst, error.shape)),
+        worst_cell=index_of(worst, error.shape),
         max_absolute_error=float(error.max()),
         max_relative_error=float(relative.max()),
         max_ulp_error=float(ulps.max()),
@@ -103,7 +103,7 @@ def _compare_integers(expected: reference.Expected, actual: Array) -> Comparison
         tolerance=np.zeros(error.shape),
         tolerance_rule="exact, since these are integers",
         wrong_cells=int(np.count_nonzero(error)),
-        worst_cell=tuple(int(index) for index in np.unravel_index(error.argmax(), error.shape)),
+        worst_cell=index_of(error.argmax(), error.shape),
         max_absolute_error=float(error.max()),
         max_relative_error=float(np.fmax(error / np.abs(exact.astype(float)), 0).max()),
         max_ulp_error=float(error.max()),

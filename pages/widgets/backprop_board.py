@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gradview.descriptors.tensor import index_of
 from gradview.explain.backprop import BackpropRun, Cell
 from gradview.explain.backprop_nudge import AMOUNTS, finite_difference, nudge
 from gradview.explain.backprop_trace import Term, Trace, Tracer
@@ -130,4 +131,4 @@ def _plain(run: BackpropRun, value: Any) -> Any:
 
 
 def _index(run: BackpropRun, cell: Cell) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(cell.number, run.values[cell.tensor].shape)))
+    return index_of(cell.number, run.values[cell.tensor].shape)

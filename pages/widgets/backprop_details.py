@@ -10,10 +10,9 @@ from gradview.explain.backprop_code import as_script, rule_source
 from gradview.export.code import as_python
 from gradview.network.rules import RULES
 from gradview.runtime.advice import no_device_advice
-from gradview.wording import counted
 from widgets.backprop_form import LOSSES
 from widgets.backprop_place import PAGE, Place
-from widgets.checks import card, time_text
+from widgets.checks import card, comparison_card, time_text
 from widgets.details import ABOUT, help_text
 from widgets.device_picker import has_no_device
 from widgets.downloads import download
@@ -39,16 +38,8 @@ def _device_card(run: BackpropRun) -> str:
 
 
 def _comparison_card(run: BackpropRun) -> str:
-    title = "Device against CPU (float64)"
-    if run.device.is_reference:
-        return card("cpu", title, "Not compared", "No device ran.", "none")
-    for checked in run.steps:
-        if not (errors := checked.comparison):
-            verdict = f"{_result(checked)} differs in {counted(errors.wrong_cells, 'cell')}"
-            return card("cpu", title, verdict, f"worst: {list(errors.worst_cell)}", "bad")
-    largest = max(checked.comparison.max_absolute_error for checked in run.steps)
-    verdict = f"All {len(run.steps)} dispatches agree"
-    return card("cpu", title, verdict, f"largest error: {largest:.2g}", "good")
+    named = ((_result(checked), checked.comparison) for checked in run.steps)
+    return comparison_card(run.device, named, f"All {len(run.steps)} dispatches agree")
 
 
 def details(run: BackpropRun, place: Place) -> None:

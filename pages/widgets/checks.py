@@ -1,13 +1,15 @@
 """The strip that says where a result was computed and whether to trust it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 
 import streamlit as st
 
+from gradview.comparison import Comparison
 from gradview.explain.checked import CheckedRun
 from gradview.explain.study import AdjointCheck
 from gradview.runtime.advice import no_device_advice
+from gradview.runtime.device import Device
 from gradview.wording import counted
 from widgets.device_picker import has_no_device
 from widgets.messages import advice
@@ -20,7 +22,10 @@ _MARKS = {"good": "✓", "bad": "✗", "none": "–"}
 def checks_strip(results: Results, *extra_cards: str) -> None:
     name, (run, _) = [*results.items()][-1]
     prefix = f"{name}: " if len({run for run, _ in results.values()}) > 1 else ""
-    cards = [_device_card(run, prefix), _comparison_card(results), *extra_cards]
+    names = " and ".join(results)
+    agreed = "Every cell agrees" if len(results) == 1 or len(names) > 20 else f"{names} agree"
+    named = ((label, each.comparisons[tensor]) for label, (each, tensor) in results.items())
+    cards = [_device_card(run, prefix), comparison_card(run.device, named, agreed), *extra_cards]
     st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
     if run.device.is_reference and has_no_device():
         advice(no_device_advice())
@@ -42,18 +47,19 @@ def _device_card(run: CheckedRun, prefix: str) -> str:
     return card("device", "OpenCL device", run.device.name, times)
 
 
-def _comparison_card(results: Results) -> str:
-    title, largest = "Device against CPU (float64)", 0.0
-    for name, (run, tensor) in results.items():
-        if run.device.is_reference:
-            return card("cpu", title, "Not compared", "No device ran.", "none")
-        if not (errors := run.comparisons[tensor]).passed:
+def comparison_card(
+    device: Device, named: Iterable[tuple[str, Comparison]], if_all_agree: str, scope: str = ""
+) -> str:
+    """Names the first result that differs. `named` is not read where no device ran."""
+    title, largest = f"Device against CPU (float64){scope}", 0.0
+    if device.is_reference:
+        return card("cpu", title, "Not compared", "No device ran.", "none")
+    for name, errors in named:
+        if not errors.passed:
             verdict = f"{name} differs in {counted(errors.wrong_cells, 'cell')}"
             return card("cpu", title, verdict, f"worst: {list(errors.worst_cell)}", "bad")
         largest = max(largest, errors.max_absolute_error)
-    names = " and ".join(results)
-    verdict = "Every cell agrees" if len(results) == 1 or len(names) > 20 else f"{names} agree"
-    return card("cpu", title, verdict, f"largest error: {largest:.2g}", "good")
+    return card("cpu", title, if_all_agree, f"largest error: {largest:.2g}", "good")
 
 
 def adjoint_card(check: AdjointCheck) -> str:

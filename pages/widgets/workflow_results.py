@@ -4,7 +4,7 @@ import streamlit as st
 
 from gradview.explain.upscaler import Upscaler
 from gradview.wording import counted, sizes_text
-from widgets.checks import card, time_text
+from widgets.checks import card, comparison_card, time_text
 from widgets.messages import note
 from widgets.workflow_parts import operator_names, picture_tag, size_text
 
@@ -88,13 +88,8 @@ def checks(model: Upscaler, twin: Upscaler) -> None:
 
 
 def _comparison_card(model: Upscaler) -> str:
-    title = "Device against CPU (float64), each operator on the device's input"
-    if model.device.is_reference:
-        return card("cpu", title, "Not compared", "No device ran.", "none")
-    for name, result in zip(operator_names(model.fused), model.comparisons, strict=True):
-        if not result.passed:
-            verdict = f"{name} differs in {counted(result.wrong_cells, 'cell')}"
-            return card("cpu", title, verdict, f"worst: {list(result.worst_cell)}", "bad")
-    largest = max(result.max_absolute_error for result in model.comparisons)
-    verdict = f"All {len(model.descs)} operators agree"
-    return card("cpu", title, verdict, f"largest error: {largest:.2g}", "good")
+    # Reading the comparisons runs the reference, which is of no use where no device ran.
+    names = operator_names(model.fused)
+    named = () if model.device.is_reference else zip(names, model.comparisons, strict=True)
+    agreed = f"All {len(model.descs)} operators agree"
+    return comparison_card(model.device, named, agreed, ", each operator on the device's input")

@@ -93,7 +93,7 @@ class TensorDesc(Record):
     def _addresses_are_distinct(self) -> bool:
         if self.element_count > _MOST_ADDRESSES_LISTED:
             return False
-        return np.unique(_addresses(self)).size == self.element_count
+        return np.unique(addresses_of(self)).size == self.element_count
 
     def _check(self) -> None:
         if not 1 <= self.rank <= MAX_RANK:
@@ -119,9 +119,15 @@ class TensorDesc(Record):
             )
 
 
-def _addresses(tensor: TensorDesc) -> Array:
+def addresses_of(tensor: TensorDesc) -> Array:
+    """Each cell's offset in elements, in the tensor's sizes."""
     axes = zip(np.indices(tensor.Sizes, sparse=True), tensor.element_strides, strict=True)
-    return np.ravel(sum(index * stride for index, stride in axes))
+    return np.asarray(sum(index * stride for index, stride in axes))
+
+
+def index_of(cell: int | np.integer[Any], sizes: tuple[int, ...]) -> tuple[int, ...]:
+    """The index of the cell with that number in row-major order."""
+    return tuple(map(int, np.unravel_index(cell, sizes)))
 
 
 def view_of(memory: Array, tensor: TensorDesc) -> Array:
@@ -200,7 +206,9 @@ def as_stored(tensor: TensorDesc, values: Array) -> Array:
         array = values.astype(tensor.dtype, copy=False)
     if not tensor.overlaps_itself:
         return array
-    _, first, owner = np.unique(_addresses(tensor), return_index=True, return_inverse=True)
+    _, first, owner = np.unique(
+        addresses_of(tensor).ravel(), return_index=True, return_inverse=True
+    )
     return array.ravel()[first[owner]].reshape(tensor.Sizes)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.descriptors.tensor import Array, index_of
 
 _BEST_ASPECT = 1.3  # width over height
 
@@ -45,7 +45,7 @@ class Mosaic:
         height, width = self.tile
         plane = row // height * self.across + column // width
         cell = (plane * height + row % height) * width + column % width
-        return tuple(int(at) for at in np.unravel_index(cell, self.sizes))
+        return index_of(cell, self.sizes)
 
     def place_of(self, index: tuple[int, ...]) -> tuple[int, int]:
         height, width = self.tile

@@ -13,7 +13,7 @@ import numpy as np
 
 from gradview import reference
 from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
+from gradview.descriptors.tensor import Array, index_of
 
 MOST_CELLS_TRACED = 2**18  # in all of an operator's tensors
 MOST_LINKS = 600
@@ -83,7 +83,7 @@ class Tracer:
             for cell in (c for cells in groups for c in self._sources(name, cells, tensor, index)):
                 if len(links) == MOST_LINKS or time.monotonic() > deadline:
                     return Trace(links, False)
-                at = _index(cell, values.shape)
+                at = index_of(cell, values.shape)
                 left, right = (float(side[tensor][index]) for side in self._slopes(name, at))
                 links.append(Link(name, at, left, right))
         return Trace(links, True)
@@ -97,7 +97,7 @@ class Tracer:
             for reached in np.flatnonzero(np.any([change[output] for change in changes], axis=0)):
                 if len(links) == MOST_LINKS:
                     return Trace(links, False)
-                at = _index(int(reached), values.shape)
+                at = index_of(reached, values.shape)
                 links.append(Link(output, at, float(left[output][at]), float(right[output][at])))
         return Trace(links, True)
 
@@ -183,7 +183,3 @@ def _minus(after: Array, before: Array) -> Array:
         return np.where(is_noise, 0, difference)
     # An unsigned result that fell by one must read -1.
     return difference.astype(f"i{difference.itemsize}")
-
-
-def _index(cell: int, shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(int(at) for at in np.unravel_index(cell, shape))

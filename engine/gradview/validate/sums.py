@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from gradview import reference
-from gradview.descriptors.tensor import Array
+from gradview.descriptors.tensor import Array, index_of
 from gradview.explain.sensitivity import MOST_CELLS_TRACED, Link, Tracer
 from gradview.reference.activation import activated
 from gradview.validate.case import Case, TooLargeError
@@ -27,7 +27,7 @@ def worst_cells(case: Case) -> tuple[WrongCell, ...]:
     for name, comparison in case.comparisons.items():
         wrong = np.flatnonzero(comparison.error > comparison.tolerance)
         for flat in wrong[np.argsort(-comparison.error.flat[wrong], kind="stable")[:MOST_CELLS]]:
-            at = tuple(map(int, np.unravel_index(flat, comparison.error.shape)))
+            at = index_of(flat, comparison.error.shape)
             arrays = (case.given[name], comparison.expected, comparison.tolerance)
             got, expected, tolerance = (array[at].item() for array in arrays)
             found.append((comparison.error[at], WrongCell(name, at, got, expected, tolerance)))

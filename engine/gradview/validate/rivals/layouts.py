@@ -6,7 +6,7 @@ import numpy as np
 
 from gradview import reference
 from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, TensorDesc, lay_out
+from gradview.descriptors.tensor import Array, TensorDesc, addresses_of, lay_out
 from gradview.reference import Expected
 from gradview.validate.case import Case, Outputs
 from gradview.validate.rivals.fields import altered, swapped_fields
@@ -70,7 +70,7 @@ def strides_ignored(case: Case) -> Iterator[Variant]:
         sources.append((list(read), reference.evaluate(desc, {**case.inputs, **read})))
     for inputs, results in sources:
         for outputs in ([], written)[: 1 + bool(written)]:
-            moved = {n: _moved(results[n], _addresses(desc.outputs[n])) for n in outputs}
+            moved = {n: _moved(results[n], addresses_of(desc.outputs[n])) for n in outputs}
             if names := inputs + outputs:
                 cause = f"The code probably ignores the strides of {_listed(names)}."
                 yield Variant({**results, **moved}, cause)
@@ -124,13 +124,8 @@ def _moved(result: Expected, cells: Array) -> Expected:
     return Expected(result.values.ravel()[cells], slack=bound.ravel()[cells])
 
 
-def _addresses(tensor: TensorDesc) -> Array:
-    axes = zip(np.indices(tensor.Sizes, sparse=True), tensor.element_strides, strict=True)
-    return np.asarray(sum(index * stride for index, stride in axes))
-
-
 def _is_permuted(tensor: TensorDesc) -> bool:
-    return not tensor.is_packed and int(_addresses(tensor).max()) < tensor.element_count
+    return not tensor.is_packed and int(addresses_of(tensor).max()) < tensor.element_count
 
 
 def _listed(names: Sequence[str]) -> str:
