@@ -5,11 +5,12 @@ typedef struct {
     global const Layout *layouts; // two per tensor: its kept axes, then its reduced axes
     uint group;
     uint member;
-    uint members; // in every group
+    uint members;          // in every group
+    value_t value, second; // in the first tensor, x, and in the next if SECOND names it
 } Cell;
 
-ulong offset_in(uint tensor, Cell cell)
+INLINE ulong offset_in(uint tensor, Cell cell)
 {
-    return offset_of(&cell.layouts[2 * tensor], cell.group)
-         + offset_of(&cell.layouts[2 * tensor + 1], cell.member);
+    return OFFSET(cell.layouts, 2 * tensor, cell.group)
+         + OFFSET(cell.layouts, 2 * tensor + 1, cell.member);
 }

@@ -15,3 +15,8 @@ ulong offset_of(global const Layout *layout, uint cell)
     }
     return offset + (ulong)cell * layout->strides[0];
 }
+
+// The offset of a cell by the nth of `layouts`. A kernel built for its shape has it spelt out.
+#if !defined(OFFSET)
+#define OFFSET(layouts, n, cell) offset_of(&(layouts)[n], cell)
+#endif

@@ -2,6 +2,10 @@
 // the blocks by Kahan's method, which carries what each addition rounded away into the next.
 
 #define TERMS_PER_BLOCK 16
+// A kernel built for its shape may know that one block is enough.
+#if !defined(MOST_TERMS)
+#define MOST_TERMS UINT_MAX
+#endif
 
 typedef struct {
     float total, excess, block;
@@ -10,15 +14,15 @@ typedef struct {
 
 #define EMPTY_SUM {0.0f, 0.0f, 0.0f, 0}
 
-float sum_value(const LongSum *sum)
+INLINE float sum_value(const LongSum *sum)
 {
     return sum->total + (sum->block - sum->excess);
 }
 
-void add_term(LongSum *sum, float term)
+INLINE void add_term(LongSum *sum, float term)
 {
     sum->block += term;
-    if (++sum->terms_in_block < TERMS_PER_BLOCK)
+    if (MOST_TERMS <= TERMS_PER_BLOCK || ++sum->terms_in_block < TERMS_PER_BLOCK)
         return;
     const float step = sum->block - sum->excess;
     const float total = sum->total + step;

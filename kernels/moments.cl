@@ -1,3 +1,6 @@
+// Mean and variance in two sums. The first finds a centre close to the mean. The second adds up
+// the distances from it and their squares, which stay small however large the mean is.
+
 // A group's mean is centre + correction. In two parts, it keeps its digits when it is much larger
 // than the spread around it.
 typedef struct {
@@ -5,3 +8,42 @@ typedef struct {
     float correction;
     float variance;
 } Moments;
+
+typedef float2 State; // a sum, and a sum of squares
+
+INLINE void combine(uint mode, State a, State b, State *state)
+{
+    *state = a + b;
+}
+
+INLINE void find_moments(float centre, State sums, uint members, Moments *moments)
+{
+    const float mean = sums.s0 / members;
+    const float variance = sums.s1 / members - mean * mean;
+    moments->centre = centre;
+    moments->correction = isfinite(centre) ? mean : 0.0f;
+    moments->variance = variance < 0.0f ? 0.0f : variance;
+}
+
+INLINE float normalized(float x, Moments group, bool normalize_variance, float epsilon)
+{
+    const float deviation = (x - group.centre) - group.correction;
+    return normalize_variance ? deviation / sqrt(group.variance + epsilon) : deviation;
+}
+
+// `scale` and `bias` may be null. They are tensors 2 and 3, and the result is tensor 1.
+#define SCALE_AND_WRITE(values, place)                                 \
+    do {                                                               \
+        Chunk other;                                                   \
+        if (scale) {                                                   \
+            READ(other, scale, 2, place);                              \
+            UNROLLED(i, LANES) (values).lane[i] *= other.lane[i];      \
+        }                                                              \
+        if (bias) {                                                    \
+            READ(other, bias, 3, place);                               \
+            UNROLLED(i, LANES) (values).lane[i] += other.lane[i];      \
+        }                                                              \
+        UNROLLED(i, LANES)                                             \
+            (values).lane[i] = FUSED((values).lane[i], fused);         \
+        WRITE(values, y, 1, place);                                    \
+    } while (0)

@@ -1,37 +1,19 @@
-// Both normalisations, one work item per cell. `layouts` has one entry per buffer, in order, with
-// a stride of 0 wherever a buffer is broadcast.
-
-#define AT(n) offset_of(&layouts[n], (uint)work_item())
-
-kernel void batch_normalization(global const element_t *x, global const element_t *mean,
-                                global const element_t *variance, global const element_t *scale,
-                                global const element_t *bias, global element_t *y, float epsilon,
-                                global const float *fused, global const Layout *layouts, uint count)
-{
-    if (work_item() >= count)
-        return;
-    const float deviation = LOAD(x, AT(0)) - LOAD(mean, AT(1));
-    const float normal = deviation / sqrt(LOAD(variance, AT(2)) + epsilon);
-    const float value = LOAD(scale, AT(3)) * normal + LOAD(bias, AT(4));
-    STORE(y, AT(5), FUSED(value, fused));
-}
-
-// `scale` and `bias` may be null.
-kernel void mean_variance_normalization(global const element_t *x, global const Moments *moments,
+// Mean-variance normalisation, once each group's moments are found. `layouts` has one entry per
+// buffer, in order, with a stride of 0 wherever one is broadcast.
+KEEP_VECTORS
+kernel void mean_variance_normalization(global const element_t *x, global element_t *y,
                                         global const element_t *scale, global const element_t *bias,
-                                        global element_t *y, uint normalize_variance, float epsilon,
-                                        global const float *fused, global const Layout *layouts,
-                                        uint count)
+                                        uint normalize_variance, float epsilon,
+                                        global const float *fused, global const Moments *moments,
+                                        global const Layout *layouts, uint chunks)
 {
-    if (work_item() >= count)
+    if (work_item() >= chunks)
         return;
-    const Moments group = moments[AT(1)];
-    float value = (LOAD(x, AT(0)) - group.centre) - group.correction;
-    if (normalize_variance)
-        value /= sqrt(group.variance + epsilon);
-    if (scale)
-        value *= LOAD(scale, AT(2));
-    if (bias)
-        value += LOAD(bias, AT(3));
-    STORE(y, AT(4), FUSED(value, fused));
+    Chunk values;
+    READ(values, x, 0, MY_CELL);
+    UNROLLED(i, LANES) {
+        const Moments group = moments[MY_CELL(4, ACCESS(4) == SAME_CELL ? 0 : i)];
+        values.lane[i] = normalized(values.lane[i], group, normalize_variance, epsilon);
+    }
+    SCALE_AND_WRITE(values, MY_CELL);
 }

@@ -1,46 +1,48 @@
 // result = APPLY(a, b, parameters), cell by cell. `result` may be the same buffer as an input.
 
-// LANES elements fill sixteen bytes, which move in one instruction.
+// PACKED_LANES elements fill sixteen bytes, which move in one instruction.
 typedef union {
-    JOIN(VALUE, LANES) all;
-    value_t lane[LANES];
-} Chunk;
+    JOIN(VALUE, PACKED_LANES) all;
+    value_t lane[PACKED_LANES];
+} Packet;
 
-// For packed tensors: one work item per chunk. The hint keeps CPU compilers from taking the
+// For packed tensors: one work item per packet. The hint keeps CPU compilers from taking the
 // vectors apart.
 __attribute__((vec_type_hint(float4)))
 kernel void pointwise_packed(global const element_t *a, global const element_t *b,
                              global element_t *result, constant value_t *p, uint count)
 {
-    const ulong chunk = work_item();
-    const ulong first = chunk * LANES;
+    const ulong packet = work_item();
+    const ulong first = packet * PACKED_LANES;
 
-    if (first + LANES <= count) {
-        const uint4 a_bits = ((global const uint4 *)a)[chunk];
-        const uint4 b_bits = ((global const uint4 *)b)[chunk];
-        const Chunk a_chunk = {UNPACK(LANES, a_bits)}, b_chunk = {UNPACK(LANES, b_bits)};
-        Chunk values;
-#pragma unroll
-        for (uint i = 0; i < LANES; i++)
-            values.lane[i] = APPLY(a_chunk.lane[i], b_chunk.lane[i], p);
+    if (first + PACKED_LANES <= count) {
+        const uint4 a_bits = ((global const uint4 *)a)[packet];
+        const uint4 b_bits = ((global const uint4 *)b)[packet];
+        const Packet as = {UNPACK(PACKED_LANES, a_bits)}, bs = {UNPACK(PACKED_LANES, b_bits)};
+        Packet values;
+        UNROLLED(i, PACKED_LANES)
+            values.lane[i] = APPLY(as.lane[i], bs.lane[i], p);
         uint4 result_bits;
-        PACK(LANES, uint4, result_bits, values.all);
-        ((global uint4 *)result)[chunk] = result_bits;
+        PACK(PACKED_LANES, uint4, result_bits, values.all);
+        ((global uint4 *)result)[packet] = result_bits;
     } else {
         for (ulong i = first; i < count; i++)
             STORE(result, i, APPLY(LOAD(a, i), LOAD(b, i), p));
     }
 }
 
-// For any strides: one work item per cell. `layouts` has those of a, b and the result.
+// For any strides. `layouts` has those of a, b and the result.
+KEEP_VECTORS
 kernel void pointwise_strided(global const element_t *a, global const element_t *b,
-                              global element_t *result, constant value_t *p, uint count,
-                              global const Layout *layouts)
+                              global element_t *result, constant value_t *p,
+                              global const Layout *layouts, uint chunks)
 {
-    if (work_item() >= count)
+    if (work_item() >= chunks)
         return;
-    const uint cell = (uint)work_item();
-    const value_t a_cell = LOAD(a, offset_of(&layouts[0], cell));
-    const value_t b_cell = LOAD(b, offset_of(&layouts[1], cell));
-    STORE(result, offset_of(&layouts[2], cell), APPLY(a_cell, b_cell, p));
+    Chunk as, bs, values;
+    READ(as, a, 0, MY_CELL);
+    READ(bs, b, 1, MY_CELL);
+    UNROLLED(i, LANES)
+        values.lane[i] = APPLY(as.lane[i], bs.lane[i], p);
+    WRITE(values, result, 2, MY_CELL);
 }

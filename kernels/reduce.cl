@@ -1,7 +1,7 @@
 // One level of any reduction. The text above describes the reduction itself:
 //   State     what is known about some members of a group
 //   map       the State of one member
-//   combine   the State of two neighbouring runs of members, the earlier one first
+//   combine   the State of two sets of members together
 //   finish    stores the result of a whole group
 // OPERANDS and OPERAND_NAMES list its tensors, and `mode` picks among its variants. States come
 // back through a pointer, since Oclgrind cannot run a function that returns a struct.
@@ -22,10 +22,15 @@ kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint group
     for (ulong i = first; i < end; i++) {
         cell.member = (uint)i;
         State next;
-        if (below)
+        if (below) {
             next = below[i * groups + cell.group];
-        else
+        } else {
+            cell.value = LOAD(x, offset_in(0, cell));
+#if defined(SECOND)
+            cell.second = LOAD(SECOND, offset_in(1, cell));
+#endif
             map(OPERAND_NAMES, mode, cell, &next);
+        }
         if (i == first)
             total = next;
         else

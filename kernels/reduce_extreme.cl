@@ -10,26 +10,28 @@ typedef struct {
     uint member;
 } State;
 
-void map(OPERANDS, uint mode, Cell cell, State *state)
+INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 {
-    state->value = LOAD(x, offset_in(X, cell));
+    state->value = cell.value;
     state->member = cell.member;
 }
 
-bool beats(uint mode, value_t a, value_t b)
+INLINE bool beats(uint mode, value_t a, value_t b)
 {
     return (mode & LARGEST ? a > b : a < b) || (a != a && b == b);
 }
 
-void combine(uint mode, State earlier, State later, State *state)
+INLINE void combine(uint mode, State a, State b, State *state)
 {
-    if (mode & LAST_OF_EQUALS)
-        *state = beats(mode, earlier.value, later.value) ? earlier : later;
-    else
-        *state = beats(mode, later.value, earlier.value) ? later : earlier;
+    // Only an index shows which of two equal values won.
+    const bool b_has_rank = mode & LAST_OF_EQUALS ? b.member > a.member : b.member < a.member;
+    const bool b_wins = mode & (INDEX_32 | INDEX_64) && b_has_rank ? !beats(mode, a.value, b.value)
+                                                                   : beats(mode, b.value, a.value);
+    state->value = b_wins ? b.value : a.value;
+    state->member = b_wins ? b.member : a.member;
 }
 
-void finish(OPERANDS, uint mode, Cell cell, State best)
+INLINE void finish(OPERANDS, uint mode, Cell cell, State best)
 {
     const ulong at = offset_in(Y, cell);
     if (mode & INDEX_32)

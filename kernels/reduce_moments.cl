@@ -1,34 +1,19 @@
-// Mean and variance in two reductions. The first finds a centre close to the mean. The second
-// adds up the distances from it and their squares, which stay small however large the mean is.
+// The two sums of moments.cl, each as a reduction.
 
 #define OPERANDS global const element_t *x, global Moments *moments
 #define OPERAND_NAMES x, moments
-enum { X };
 enum { CENTRE, SPREAD };
 
-typedef float2 State; // a sum, and a sum of squares
-
-void map(OPERANDS, uint mode, Cell cell, State *state)
+INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 {
-    const float centre = mode == CENTRE ? 0.0f : moments[cell.group].centre;
-    const float distance = LOAD(x, offset_in(X, cell)) - centre;
+    const float distance = cell.value - (mode == CENTRE ? 0.0f : moments[cell.group].centre);
     *state = (State)(distance, distance * distance);
 }
 
-void combine(uint mode, State a, State b, State *state)
+INLINE void finish(OPERANDS, uint mode, Cell cell, State sums)
 {
-    *state = a + b;
-}
-
-void finish(OPERANDS, uint mode, Cell cell, State sums)
-{
-    global Moments *group = &moments[cell.group];
-    const float mean = sums.s0 / cell.members;
-    if (mode == CENTRE) {
-        group->centre = mean;
-    } else {
-        const float variance = sums.s1 / cell.members - mean * mean;
-        group->correction = isfinite(group->centre) ? mean : 0.0f;
-        group->variance = variance < 0.0f ? 0.0f : variance;
-    }
+    Moments found = {sums.s0 / cell.members, 0.0f, 0.0f};
+    if (mode == SPREAD)
+        find_moments(moments[cell.group].centre, sums, cell.members, &found);
+    moments[cell.group] = found;
 }

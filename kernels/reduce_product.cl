@@ -7,17 +7,17 @@ enum { X, Y };
 #if defined(INTEGER)
 typedef ulong State; // unsigned, so that an overflow wraps
 
-void map(OPERANDS, uint mode, Cell cell, State *state)
+INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 {
-    *state = LOAD(x, offset_in(X, cell));
+    *state = cell.value;
 }
 
-void combine(uint mode, State a, State b, State *state)
+INLINE void combine(uint mode, State a, State b, State *state)
 {
     *state = a * b;
 }
 
-void finish(OPERANDS, uint mode, Cell cell, State product)
+INLINE void finish(OPERANDS, uint mode, Cell cell, State product)
 {
     STORE(y, offset_in(Y, cell), (value_t)product);
 }
@@ -28,24 +28,24 @@ typedef struct {
     long exponent;
 } State;
 
-void split(float value, long exponent, State *state)
+INLINE void split(float value, long exponent, State *state)
 {
     int own;
     state->fraction = frexp(value, &own);
     state->exponent = exponent + own;
 }
 
-void map(OPERANDS, uint mode, Cell cell, State *state)
+INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 {
-    split(LOAD(x, offset_in(X, cell)), 0, state);
+    split(cell.value, 0, state);
 }
 
-void combine(uint mode, State a, State b, State *state)
+INLINE void combine(uint mode, State a, State b, State *state)
 {
     split(a.fraction * b.fraction, a.exponent + b.exponent, state);
 }
 
-void finish(OPERANDS, uint mode, Cell cell, State product)
+INLINE void finish(OPERANDS, uint mode, Cell cell, State product)
 {
     const int exponent = (int)clamp(product.exponent, -200L, 200L); // past float's range
     STORE(y, offset_in(Y, cell), ldexp(product.fraction, exponent));

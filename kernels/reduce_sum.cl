@@ -13,9 +13,9 @@ typedef float State;
 #define ABS fabs
 #endif
 
-void map(OPERANDS, uint mode, Cell cell, State *state)
+INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 {
-    const value_t value = LOAD(x, offset_in(X, cell));
+    const value_t value = cell.value;
     if (mode == L1)
         *state = ABS(value);
     else if (mode == SUM_SQUARE || mode == L2)
@@ -24,12 +24,12 @@ void map(OPERANDS, uint mode, Cell cell, State *state)
         *state = value;
 }
 
-void combine(uint mode, State a, State b, State *state)
+INLINE void combine(uint mode, State a, State b, State *state)
 {
     *state = a + b;
 }
 
-void finish(OPERANDS, uint mode, Cell cell, State sum)
+INLINE void finish(OPERANDS, uint mode, Cell cell, State sum)
 {
 #if !defined(INTEGER)
     if (mode == AVERAGE)

@@ -1,8 +1,9 @@
-// The gather for large, packed tensors whose last two axes alone are resampled.
+// The gather for large, packed tensors whose last two or three axes alone are resampled.
 //
 // A work-group of WORKERS items makes TILE_ROWS target rows in two passes. The first combines
 // source rows into a tile in local memory, with wide loads. The second combines the tile's columns.
 // That is ROW_TAPS + COLUMN_TAPS steps where the plain gather takes ROW_TAPS * COLUMN_TAPS.
+// Where planes are resampled too, the first pass takes its rows from PLANE_TAPS planes.
 //
 // The shape is fixed at build time so that the loops unroll. WEIGHTED is 0 in nearest-neighbour
 // mode, where every weight is 1. Weights are stored as [tap][index], so that neighbouring workers
@@ -18,6 +19,7 @@ typedef union {
     float lane[STORE_LANES];
 } Stored;
 
+#define RESAMPLES_PLANES (SOURCE_DEPTH > 1 || DEPTH > 1)
 #define LOADS_PER_ROW (SOURCE_WIDTH / LOAD_LANES)
 #define STORES_PER_ROW (WIDTH / STORE_LANES)
 // Where a row has fewer stores than there are workers, several rows are worked on side by side.
@@ -31,8 +33,10 @@ typedef union {
 __attribute__((reqd_work_group_size(WORKERS, 1, 1), vec_type_hint(float4)))
 kernel void resample_tiled(global const LOAD_BITS *restrict source,
                            global STORE_BITS *restrict target, uint rows,
+                           global const Taps *restrict plane_taps,
                            global const Taps *restrict row_taps,
                            global const Taps *restrict column_taps,
+                           global const float *restrict plane_weights,
                            global const float *restrict row_weights,
                            global const float *restrict column_weights)
 {
@@ -47,15 +51,28 @@ kernel void resample_tiled(global const LOAD_BITS *restrict source,
         // Items past the tile's end repeat its last row, so that no load waits on a branch.
         const uint row = first_row + min(at / LOADS_PER_ROW, tile_rows - 1);
         const Taps taps = row_taps[row % HEIGHT];
-        const ulong source_row = (ulong)(row / HEIGHT) * SOURCE_HEIGHT + taps.first;
+        const uint plane = row / HEIGHT;
+        Taps planes = {0, 1, 0};
+        if (RESAMPLES_PLANES)
+            planes = plane_taps[plane % DEPTH];
+        const ulong source_plane = (ulong)(plane / DEPTH) * SOURCE_DEPTH + planes.first;
+        const ulong source_row = source_plane * SOURCE_HEIGHT + taps.first;
         global const LOAD_BITS *column = source + source_row * LOADS_PER_ROW + at % LOADS_PER_ROW;
 
         Loaded sums = {0.0f};
+        for (uint layer = 0; layer < PLANE_TAPS; layer++) {
+            const uint count = layer < planes.count ? taps.count : 0;
+            Loaded in_plane = {0.0f};
 #pragma unroll
-        for (uint tap = 0; tap < ROW_TAPS; tap++) {
-            const LOAD_BITS bits = tap < taps.count ? column[tap * LOADS_PER_ROW] : (LOAD_BITS)0;
-            const float weight = WEIGHTED ? row_weights[tap * HEIGHT + row % HEIGHT] : 1.0f;
-            sums.all += weight * UNPACK(LOAD_SUFFIX, bits);
+            for (uint tap = 0; tap < ROW_TAPS; tap++) {
+                const LOAD_BITS bits = tap < count ? column[tap * LOADS_PER_ROW] : (LOAD_BITS)0;
+                const float weight = WEIGHTED ? row_weights[tap * HEIGHT + row % HEIGHT] : 1.0f;
+                in_plane.all += weight * UNPACK(LOAD_SUFFIX, bits);
+            }
+            if (WEIGHTED && RESAMPLES_PLANES)
+                in_plane.all *= plane_weights[layer * DEPTH + plane % DEPTH];
+            sums.all = layer > 0 ? sums.all + in_plane.all : in_plane.all;
+            column += (ulong)SOURCE_HEIGHT * LOADS_PER_ROW;
         }
         const uint place = at / LOADS_PER_ROW * TILE_WIDTH + PLACE(at % LOADS_PER_ROW * LOAD_LANES);
         if (at < TILE_ROWS * LOADS_PER_ROW)

@@ -1,12 +1,15 @@
-// One work item per cell, once each row's peak and sum are found.
+// Softmax, once each row's peak and sum are found.
+KEEP_VECTORS
 kernel void softmax(global const element_t *x, global element_t *y,
-                    global const Exponentials *found, uint row_length,
-                    global const Layout *layouts, uint count)
+                    global const Exponentials *found, global const Layout *layouts, uint chunks)
 {
-    if (work_item() >= count)
+    if (work_item() >= chunks)
         return;
-    const uint cell = (uint)work_item();
-    const Exponentials row = found[cell / row_length];
-    const float value = LOAD(x, offset_of(&layouts[X], cell));
-    STORE(y, offset_of(&layouts[Y], cell), exp(value - row.peak) / row.sum);
+    Chunk values;
+    READ(values, x, 0, MY_CELL);
+    UNROLLED(i, LANES) {
+        const Exponentials row = found[MY_CELL(2, ACCESS(2) == SAME_CELL ? 0 : i)];
+        values.lane[i] = exp(values.lane[i] - row.peak) / row.sum;
+    }
+    WRITE(values, y, 1, MY_CELL);
 }

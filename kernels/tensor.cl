@@ -28,6 +28,16 @@ typedef VALUE element_t;
 #endif
 typedef VALUE value_t;
 
+// Offsets and indices. A kernel built for a shape makes them 32 bits wide where that is enough.
+#if !defined(INDEX)
+#define INDEX long
+#endif
+typedef INDEX index_t;
+
+// Private arrays stay in registers only if every index is known, so these must not be left to chance.
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
 // 64 bits wide, so that it stays right past 2^31 work items.
 ulong work_item(void)
 {

@@ -15,7 +15,8 @@ from gradview.descriptors.rules import check_tensors
 from gradview.descriptors.tensor import MAX_RANK, Array, TensorDesc
 from gradview.descriptors.unions import converted_unions
 from gradview.errors import DescriptorError, InputError
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
+from gradview.planning.tuning import Tuning
 from gradview.plugins import modules_of
 from gradview.wording import quoted, suggestion
 

@@ -12,8 +12,9 @@ from gradview.descriptors.parts import parameters_of
 from gradview.descriptors.scalars import Float
 from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.operators.pointwise import Pointwise
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.pointwise import plan_pointwise
+from gradview.planning.tuning import Tuning
 
 __all__ = [
     "ActivationEluDesc",
@@ -43,7 +44,7 @@ class _Activation(Pointwise):
         parameters = [getattr(self, name) for name in parameters_of(type(self))]
         arguments = ", ".join(["a", *(f"p[{index}]" for index in range(len(parameters)))])
         return plan_pointwise(
-            self, ["activation.cl"], f"{self.fused_function}({arguments})", parameters
+            self, tuning, ["activation.cl"], f"{self.fused_function}({arguments})", parameters
         )
 
 
@@ -128,7 +129,7 @@ class ActivationReluGradDesc(Pointwise, GradientDesc):
     OutputGradientTensor: Output
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_pointwise(self, ["activation.cl"], "relu_grad(a, b)")
+        return plan_pointwise(self, tuning, ["activation.cl"], "relu_grad(a, b)")
 
     def forward(self) -> ActivationReluDesc:
         output = TensorDesc.packed(self.InputTensor.Sizes, self.InputTensor.DataType)

@@ -12,8 +12,9 @@ from gradview.descriptors.rules import require_sizes
 from gradview.descriptors.scalars import FiniteFloat
 from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.errors import DescriptorError
-from gradview.planning.launch import Launch, Tuning, assemble
+from gradview.planning.launch import Launch, assemble
 from gradview.planning.layout import layouts
+from gradview.planning.tuning import Tuning
 from gradview.wording import float32_text
 
 __all__ = ["AdamOptimizerDesc"]

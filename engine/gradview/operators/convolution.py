@@ -15,7 +15,8 @@ from gradview.descriptors.scalars import Size, UInt
 from gradview.errors import DescriptorError
 from gradview.operators.products import FUSED_HELP, draw_activation
 from gradview.planning.convolution import plan_convolution
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
+from gradview.planning.tuning import Tuning
 from gradview.wording import counted, sizes_text
 
 __all__ = ["ConvolutionDesc", "ConvolutionDirection", "ConvolutionMode"]
@@ -260,4 +261,4 @@ class ConvolutionDesc(OperatorDesc):
             )
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_convolution(self)
+        return plan_convolution(self, tuning)

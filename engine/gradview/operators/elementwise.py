@@ -13,8 +13,9 @@ from gradview.descriptors.unions import UnionOf, saturated
 from gradview.errors import DescriptorError
 from gradview.operators.pointwise import Pointwise
 from gradview.planning.fusion import fused_macro, fused_parameters
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.pointwise import plan_pointwise
+from gradview.planning.tuning import Tuning
 
 __all__ = [
     "ElementWiseAdd1Desc",
@@ -58,7 +59,7 @@ class _Binary(Pointwise):
         return [plain, Sample("One row of B for all, by a stride of 0", row), *others]
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_pointwise(self, _FILES, self.expression)
+        return plan_pointwise(self, tuning, _FILES, self.expression)
 
 
 class ElementWiseAddDesc(_Binary):
@@ -92,7 +93,7 @@ class ElementWiseAdd1Desc(_Binary):
     def _plan(self, tuning: Tuning) -> list[Launch]:
         parameters = fused_parameters(self.FusedActivation).tolist()
         return plan_pointwise(
-            self, _FILES, self.expression, parameters, fused_macro(self.FusedActivation)
+            self, tuning, _FILES, self.expression, parameters, fused_macro(self.FusedActivation)
         )
 
 
@@ -165,7 +166,7 @@ class _Unary(Pointwise):
         scaling = [self.ScaleBias.Scale, self.ScaleBias.Bias] if self.ScaleBias else [1, 0]
         x = "linear(a, p[0], p[1])" if self.ScaleBias else "a"
         return plan_pointwise(
-            self, _FILES, self.expression.format(x=x), scaling + self._parameters()
+            self, tuning, _FILES, self.expression.format(x=x), scaling + self._parameters()
         )
 
 
@@ -278,4 +279,4 @@ class ElementWiseClipGradDesc(Pointwise, GradientDesc):
         )
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_pointwise(self, _FILES, "clip_grad(a, b, p[0], p[1])", _bounds(self))
+        return plan_pointwise(self, tuning, _FILES, "clip_grad(a, b, p[0], p[1])", _bounds(self))

@@ -13,7 +13,8 @@ from gradview.descriptors.scalars import Float
 from gradview.descriptors.tensor import TensorDesc
 from gradview.operators.products import FUSED_HELP, draw_activation
 from gradview.planning.gemm import plan_gemm
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
+from gradview.planning.tuning import Tuning
 
 __all__ = ["GemmDesc", "MatrixTransform"]
 
@@ -113,4 +114,4 @@ class GemmDesc(OperatorDesc):
         require_sizes(self, "OutputTensor", (*batch, m, n), "for this product")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_gemm(self)
+        return plan_gemm(self, tuning)

@@ -15,8 +15,9 @@ from gradview.descriptors.tensor import TensorDesc
 from gradview.descriptors.unions import saturated
 from gradview.errors import DescriptorError
 from gradview.operators.boxes import Movement, draw_sizes, require_axis, with_size
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.movement import Box, box_in, copy_box, pad
+from gradview.planning.tuning import Tuning
 from gradview.wording import counted
 
 __all__ = ["DepthToSpaceDesc", "JoinDesc", "PaddingDesc", "PaddingMode", "SplitDesc"]

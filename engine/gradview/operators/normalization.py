@@ -20,7 +20,8 @@ from gradview.descriptors.rules import require_sizes
 from gradview.descriptors.scalars import Bool, FiniteFloat, UInt
 from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.planning import normalization as plans
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
+from gradview.planning.tuning import Tuning
 
 __all__ = [
     "BatchNormalizationDesc",
@@ -88,7 +89,7 @@ class BatchNormalizationDesc(_WithVariance):
         require_sizes(self, "OutputTensor", self.InputTensor.Sizes, "like InputTensor")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plans.plan_batch_normalization(self, self.Epsilon, self.FusedActivation)
+        return plans.plan_batch_normalization(self, tuning, self.Epsilon, self.FusedActivation)
 
     @classmethod
     def of_sizes(cls, sizes: _Sizes, parameters: _Sizes, **fields: Any) -> Self:
@@ -156,7 +157,7 @@ class BatchNormalizationGradDesc(_WithVariance, GradientDesc):
         require_sizes(self, "OutputGradientTensor", full, "like InputTensor")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plans.plan_batch_normalization_grad(self, self.Epsilon)
+        return plans.plan_batch_normalization_grad(self, tuning, self.Epsilon)
 
     def forward(self) -> BatchNormalizationDesc:
         return BatchNormalizationDesc(
@@ -230,7 +231,7 @@ class MeanVarianceNormalization1Desc(OperatorDesc):
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plans.plan_mean_variance_normalization(
-            self, self.Axes, self.NormalizeVariance, self.Epsilon, self.FusedActivation
+            self, tuning, self.Axes, self.NormalizeVariance, self.Epsilon, self.FusedActivation
         )
 
     @classmethod

@@ -22,8 +22,9 @@ from gradview.descriptors.rules import require_sizes
 from gradview.descriptors.scalars import Bool, Size, UInt
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import DescriptorError
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.pooling import plan_max_pooling, plan_max_pooling_grad, summing
+from gradview.planning.tuning import Tuning
 
 __all__ = [
     "AveragePoolingDesc",
@@ -152,7 +153,7 @@ class AveragePoolingDesc(_Pooling):
         check_windows(self, self.InputTensor, "OutputTensor", may_be_empty=self.IncludePadding)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [summing(self, "average_pooling", np.int32(self.IncludePadding))]
+        return [summing(self, tuning, "average_pooling", np.int32(self.IncludePadding))]
 
 
 class LpPoolingDesc(_Pooling):
@@ -180,7 +181,7 @@ class LpPoolingDesc(_Pooling):
         check_windows(self, self.InputTensor, "OutputTensor", may_be_empty=True)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [summing(self, "lp_pooling", np.int32(self.P))]
+        return [summing(self, tuning, "lp_pooling", np.int32(self.P))]
 
 
 class _MaxPooling(_Pooling):
@@ -198,7 +199,7 @@ class _MaxPooling(_Pooling):
         check_windows(self, self.InputTensor, *self.outputs, may_be_empty=False)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_max_pooling(self)
+        return plan_max_pooling(self, tuning)
 
 
 class MaxPoolingDesc(_MaxPooling):
@@ -275,7 +276,7 @@ class AveragePoolingGradDesc(_Pooling, GradientDesc):
         check_windows(self, whole, "InputGradientTensor", may_be_empty=self.IncludePadding)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [summing(self, "average_pooling_grad", np.int32(self.IncludePadding))]
+        return [summing(self, tuning, "average_pooling_grad", np.int32(self.IncludePadding))]
 
 
 class MaxPoolingGradDesc(_Pooling, GradientDesc):
@@ -303,4 +304,4 @@ class MaxPoolingGradDesc(_Pooling, GradientDesc):
         require_sizes(self, "OutputGradientTensor", self.InputTensor.Sizes, "like InputTensor")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_max_pooling_grad(self)
+        return plan_max_pooling_grad(self, tuning)

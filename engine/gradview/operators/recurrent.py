@@ -19,8 +19,10 @@ from gradview.descriptors.rules import require_sizes
 from gradview.descriptors.scalars import Bool, Float, UInt
 from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.errors import DescriptorError
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.recurrent import plan_recurrent
+from gradview.planning.recurrent_network import Network
+from gradview.planning.tuning import Tuning
 from gradview.wording import counted
 
 __all__ = ["GruDesc", "LstmDesc", "RecurrentNetworkDirection", "RnnDesc"]
@@ -223,7 +225,7 @@ class RnnDesc(_WithoutCell):
     usual_activations = ("TANH",)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_recurrent(self, tuning, self.ActivationDescs, self.Direction)
+        return plan_recurrent(Network(self, self.ActivationDescs, self.Direction), tuning)
 
 
 class GruDesc(_WithoutCell):
@@ -247,13 +249,13 @@ class GruDesc(_WithoutCell):
     ]
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_recurrent(
+        network = Network(
             self,
-            tuning,
             self.ActivationDescs,
             self.Direction,
             linear_before_reset=self.LinearBeforeReset,
         )
+        return plan_recurrent(network, tuning)
 
 
 class LstmDesc(_Recurrent):
@@ -300,11 +302,11 @@ class LstmDesc(_Recurrent):
         super()._check()
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_recurrent(
+        network = Network(
             self,
-            tuning,
             self.ActivationDescs,
             self.Direction,
             couple_input_forget=self.CoupleInputForget,
             threshold=self.ClipThreshold if self.UseClipThreshold else np.inf,
         )
+        return plan_recurrent(network, tuning)

@@ -21,8 +21,9 @@ from gradview.descriptors.rules import require_sizes, require_type
 from gradview.descriptors.scalars import UInt
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import DescriptorError
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.reduce_functions import plan_reduce
+from gradview.planning.tuning import Tuning
 
 __all__ = ["ArgmaxDesc", "ArgminDesc", "ReduceDesc", "ReduceFunction"]
 
@@ -106,7 +107,7 @@ class ReduceDesc(OperatorDesc):
         _check_output(self, self.Axes)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_reduce(self, self.Function, self.Axes)
+        return plan_reduce(self, tuning, self.Function, self.Axes)
 
     @classmethod
     def of_sizes(cls, function: str, sizes: tuple[int, ...], axes: list[int]) -> Self:
@@ -153,7 +154,7 @@ class _IndexOfExtreme(OperatorDesc):
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         last_of_equals = self.AxisDirection is enums.AxisDirection.DECREASING
-        return plan_reduce(self, self.operator_type, self.Axes, last_of_equals)
+        return plan_reduce(self, tuning, self.operator_type, self.Axes, last_of_equals)
 
     @classmethod
     def of_sizes(

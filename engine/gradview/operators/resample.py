@@ -24,7 +24,8 @@ from gradview.errors import DescriptorError
 from gradview.planning.axis_map import AxisMap, Pick
 from gradview.planning.exact import exact_scale, simplest_fraction
 from gradview.planning.gather import plan_gather
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
+from gradview.planning.tuning import Tuning
 from gradview.wording import sizes_text
 
 __all__ = [

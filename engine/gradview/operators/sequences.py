@@ -13,8 +13,9 @@ from gradview.descriptors.scalars import Bool, UInt
 from gradview.descriptors.unions import UnionOf
 from gradview.errors import DescriptorError
 from gradview.operators.boxes import Movement, draw_sizes, require_axis
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.sequences import plan_cumulative_product, plan_sequence
+from gradview.planning.tuning import Tuning
 
 __all__ = ["CumulativeProductDesc", "FillValueSequenceDesc"]
 

@@ -12,8 +12,9 @@ from gradview.descriptors.scalars import Int, Size, UInt
 from gradview.descriptors.tensor import TensorDesc
 from gradview.errors import DescriptorError
 from gradview.operators.boxes import Movement, draw_sizes, with_size
-from gradview.planning.launch import Launch, Tuning, ceil_div
+from gradview.planning.launch import Launch, ceil_div
 from gradview.planning.movement import Box, box_in, copy_box, fill_with_zeros
+from gradview.planning.tuning import Tuning
 from gradview.wording import counted, sizes_text
 
 __all__ = ["Slice1Desc", "SliceDesc", "SliceGradDesc"]

@@ -8,8 +8,9 @@ from pydantic import Field
 from gradview.descriptors.axes import collapsed
 from gradview.descriptors.operator import Input, OperatorDesc, Output, Sample
 from gradview.descriptors.rules import require_same_sizes, require_sizes
-from gradview.planning.launch import Launch, Tuning
+from gradview.planning.launch import Launch
 from gradview.planning.reduce_functions import plan_softmax
+from gradview.planning.tuning import Tuning
 
 __all__ = ["ActivationSoftmaxDesc"]
 
@@ -36,7 +37,7 @@ class ActivationSoftmaxDesc(OperatorDesc):
         require_same_sizes(self)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_softmax(self)
+        return plan_softmax(self, tuning)
 
     @classmethod
     def of_sizes(cls, *sizes: int) -> Self:

@@ -8,12 +8,12 @@ import numpy as np
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
 from gradview.planning.axis_map import AxisMap, Pick
-from gradview.planning.launch import Launch, Tuning, assemble, ceil_div
+from gradview.planning.chunks import BITS_TYPE
+from gradview.planning.launch import Launch, assemble, ceil_div
 from gradview.planning.taps import Tables, tabulate
+from gradview.planning.tuning import Tuning
 
-_MOST_UNROLLED_TAPS = 32
 _WIDEST_ACCESS = 16
-_BITS_TYPE = {2: "ushort", 4: "uint", 8: "uint2", 16: "uint4"}
 _FLOAT_BYTES = 4
 _CELL_BYTES = _FLOAT_BYTES * 33 / 32  # of a skewed tile
 # A work-group reads and writes at most about this many times its tile's bytes.
@@ -23,11 +23,11 @@ _TRAFFIC_PER_TILE = 2
 def tiled_launch(
     desc: OperatorDesc, axes: Sequence[AxisMap], tuning: Tuning, transposed: bool
 ) -> Launch | None:
-    """None unless the tensors are packed, only their planes are resampled and a row fits a tile."""
+    """None unless the tensors are packed, resampled on their last axes, and a row fits."""
     source, target = desc.tensors.values()
     if not (
         len(axes) >= 2
-        and all(axis.is_identity for axis in axes[:-2])
+        and all(axis.is_identity for axis in axes[:-3])
         and not all(axis.is_identity for axis in axes)
         and source.is_packed
         and target.is_packed
@@ -35,9 +35,8 @@ def tiled_launch(
     ):
         return None
     down, across = (tabulate([axis], transposed) for axis in axes[-2:])
-    row_taps, column_taps = down.most_taps, across.most_taps
-    if max(row_taps, column_taps) > _MOST_UNROLLED_TAPS:
-        return None
+    resamples_planes = len(axes) > 2 and not axes[-3].is_identity
+    through = tabulate([axes[-3]], transposed) if resamples_planes else None
 
     (source_height, source_width), (height, width) = source.Sizes[-2:], target.Sizes[-2:]
     item_bytes = target.dtype.itemsize
@@ -53,12 +52,15 @@ def tiled_launch(
     )
     tile_rows = 2 ** int(math.log2(max(tile_rows, 1)))
     defines: dict[str, int | str] = {
+        "SOURCE_DEPTH": source.Sizes[-3] if through else 1,
         "SOURCE_HEIGHT": source_height,
         "SOURCE_WIDTH": source_width,
+        "DEPTH": target.Sizes[-3] if through else 1,
         "HEIGHT": height,
         "WIDTH": width,
-        "ROW_TAPS": row_taps,
-        "COLUMN_TAPS": column_taps,
+        "PLANE_TAPS": through.most_taps if through else 1,
+        "ROW_TAPS": down.most_taps,
+        "COLUMN_TAPS": across.most_taps,
         "WEIGHTED": int(axes[-1].pick is Pick.LINEAR),
         "SKEWED": int(shrinks and tuning.tile_workers > 1),
         "WORKERS": tuning.tile_workers,
@@ -66,7 +68,8 @@ def tiled_launch(
         **_access("LOAD", load_lanes, item_bytes),
         **_access("STORE", store_lanes, item_bytes),
     }
-    tables = (down.taps, across.taps, _weights_by_tap(down), _weights_by_tap(across))
+    tables = [each.taps if each else None for each in (through, down, across)]
+    tables += [_weights_by_tap(each) if each else None for each in (through, down, across)]
     return Launch(
         assemble("resample_tiled", target.DataType, ["taps.cl", "resample_tiled.cl"], defines),
         (*desc.tensors, np.uint32(rows), *tables),
@@ -85,5 +88,5 @@ def _access(name: str, lanes: int, item_bytes: int) -> dict[str, int | str]:
     return {
         f"{name}_LANES": lanes,
         f"{name}_SUFFIX": lanes if lanes > 1 else "",
-        f"{name}_BITS": _BITS_TYPE[lanes * item_bytes],
+        f"{name}_BITS": BITS_TYPE[lanes * item_bytes],
     }

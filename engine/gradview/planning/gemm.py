@@ -1,17 +1,21 @@
-"""Plans GEMM: the Gemm struct of gemm.cl."""
+"""Plans GEMM: the Gemm struct of gemm_shape.cl, for the plain kernel or a tiled product."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gradview.descriptors.tensor import TensorDesc
+from gradview.planning.fixed import index_macro, initialiser
 from gradview.planning.fusion import fused_macro, fused_parameters
-from gradview.planning.launch import Launch, assemble
+from gradview.planning.launch import Argument, Launch, assemble
+from gradview.planning.product import Product, best_tile, product_launch
+from gradview.planning.tuning import Tuning
 
 if TYPE_CHECKING:
     from gradview.operators.gemm import GemmDesc
 
-_FILES = ["activation.cl", "long_sum.cl", "gemm.cl"]
+_FILES = ["activation.cl", "gemm_shape.cl"]
 
 
 def _matrices(tensor: TensorDesc, transform: str = "NONE") -> tuple[int, ...]:
@@ -19,26 +23,49 @@ def _matrices(tensor: TensorDesc, transform: str = "NONE") -> tuple[int, ...]:
     return (*batch, column, row) if transform == "TRANSPOSE" else (*batch, row, column)
 
 
-def plan_gemm(desc: "GemmDesc") -> list[Launch]:
+def plan_gemm(desc: "GemmDesc", tuning: Tuning) -> list[Launch]:
     output = desc.OutputTensor
-    shape = [
-        *_matrices(desc.ATensor, desc.TransA),
-        *_matrices(desc.BTensor, desc.TransB),
-        *_matrices(desc.CTensor or output),
-        *_matrices(output),
-        *(1, *output.Sizes)[-3:],
-        desc.ATensor.Sizes[-2 if desc.TransA == "TRANSPOSE" else -1],
-    ]
-    arguments = (
+    a, b = _matrices(desc.ATensor, desc.TransA), _matrices(desc.BTensor, desc.TransB)
+    strides = [a, b, _matrices(desc.CTensor or output), _matrices(output)]
+    *batches, rows, columns = (1, *output.Sizes)
+    depth = desc.ATensor.Sizes[-2 if desc.TransA == "TRANSPOSE" else -1]
+    sizes = (batches[-1], rows, columns, depth)
+    adds_c = bool(desc.CTensor and desc.Beta)
+    operands: tuple[Argument, ...] = (
         "ATensor",
         "BTensor",
-        "CTensor" if desc.CTensor and desc.Beta else None,
+        "CTensor" if adds_c else None,
         "OutputTensor",
-        np.array(shape, np.uint32),
         np.float32(desc.Alpha),
         np.float32(desc.Beta),
         fused_parameters(desc.FusedActivation),
-        np.uint32(output.element_count),
     )
-    kernel = assemble("gemm", desc.data_type, _FILES, fused_macro(desc.FusedActivation))
-    return [Launch(kernel, arguments, output.element_count)]
+    fused = fused_macro(desc.FusedActivation)
+
+    product = Product(
+        math.prod(batches),
+        rows,
+        columns,
+        depth,
+        left_terms_are_adjacent=a[3] <= a[2],
+        right_terms_are_adjacent=b[2] < b[3],
+    )
+    if tuning.is_large_product(product.multiply_adds) and (tile := best_tile(product, tuning)):
+        defines = {
+            **fused,
+            **index_macro(desc.tensors.values()),
+            "SHAPE": initialiser([*strides, *sizes]),
+            "ADDS_C": str(int(adds_c)),
+        }
+        files = [*_FILES, "gemm_product.cl"]
+        return [
+            product_launch(
+                "gemm_tiled", desc.data_type, files, defines, operands, product, tile, tuning
+            )
+        ]
+
+    kernel = assemble("gemm", desc.data_type, [*_FILES, "long_sum.cl", "gemm.cl"], fused)
+    shape = np.hstack([*strides, sizes]).astype(np.int64)
+    return [
+        Launch(kernel, (*operands, shape, np.uint32(output.element_count)), output.element_count)
+    ]

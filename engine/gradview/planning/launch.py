@@ -1,28 +1,15 @@
 """What an operator asks of a device: kernels, their arguments and a number of work items."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from gradview.descriptors.enums import TensorDataType
-from gradview.descriptors.tensor import Array
+from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.paths import KERNELS
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """What a plan may adapt to. The defaults work on any device."""
-
-    work_group_size: int = 64
-    # Work items that share a tile in local memory, and the tile's size. A CPU core is fastest
-    # working through a small tile alone.
-    tile_workers: int = 1
-    tile_bytes: int = 2**13
-    local_memory_bytes: int = 2**14
-    # Below this many elements a kernel is never built for a shape, so editing never waits.
-    specialise_from: int = 2**23
 
 
 @dataclass(frozen=True)
@@ -79,6 +66,19 @@ def _type_macros(data_type: TensorDataType) -> dict[str, int | str]:
     if data_type.dtype.kind == "f":
         return {f"STORE_AS_{data_type}": 1}
     return {"INTEGER": c_type(data_type)}
+
+
+def scratch_limit(tensors: Iterable[TensorDesc]) -> int:
+    """The most bytes of scratch memory that an operator on these tensors may take.
+
+    A broadcast tensor counts at its full size.
+    """
+    return sum(max(t.size_in_bytes, t.element_count * t.dtype.itemsize) for t in tensors)
+
+
+def power_of_two_from(least: float) -> int:
+    """The first of 1, 2, 4... that is at least `least`."""
+    return 1 << max(0, math.ceil(least) - 1).bit_length()
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

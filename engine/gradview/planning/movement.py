@@ -9,7 +9,7 @@ import numpy as np
 from gradview.descriptors.enums import TensorDataType
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
-from gradview.planning.launch import Argument, Kernel, Launch, assemble
+from gradview.planning.launch import Argument, Kernel, Launch, Scratch, assemble
 
 _PADDING_MODES = ("CONSTANT", "EDGE", "REFLECTION", "SYMMETRIC", "WRAP")  # as in the kernel's enum
 
@@ -18,7 +18,7 @@ _PADDING_MODES = ("CONSTANT", "EDGE", "REFLECTION", "SYMMETRIC", "WRAP")  # as i
 class Box:
     """Cells of a tensor or a table: where the first lies, and the step along each axis."""
 
-    memory: str | Array
+    memory: str | Scratch | Array
     steps: Sequence[int]
     start: int = 0
 

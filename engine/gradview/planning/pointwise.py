@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gradview.descriptors.operator import OperatorDesc
+from gradview.planning.chunks import plan_cells
 from gradview.planning.launch import Argument, Launch, assemble, ceil_div
-from gradview.planning.layout import layouts
+from gradview.planning.tuning import Tuning
 
-_CHUNK_BYTES = 16
+_PACKET_BYTES = 16
 
 
 def plan_pointwise(
     desc: OperatorDesc,
+    tuning: Tuning,
     files: Sequence[str],
     expression: str,
     parameters: Sequence[float] = (),
@@ -24,16 +26,16 @@ def plan_pointwise(
     # The kernels always take two inputs. With one, the compiler drops the unused loads.
     names = (inputs[0], inputs[-1], *desc.outputs)
     tensors = [desc.tensors[name] for name in names]
-    lanes = _CHUNK_BYTES // output.dtype.itemsize
-    defines: dict[str, int | str] = {**(macros or {}), "APPLY(a, b, p)": expression, "LANES": lanes}
+    lanes = _PACKET_BYTES // output.dtype.itemsize
+    defines = {**(macros or {}), "APPLY(a, b, p)": expression, "PACKED_LANES": str(lanes)}
     table = np.array([*parameters, 0], np.float32 if output.dtype.kind == "f" else output.dtype)
-    count = output.element_count
-    sources = ["layout.cl", *files, "pointwise.cl"]
-    arguments: tuple[Argument, ...] = (*names, table, np.uint32(count))
+    arguments: tuple[Argument, ...] = (*names, table)
+    files = [*files, "pointwise.cl"]
 
-    if all(tensor.is_packed for tensor in tensors):
-        kernel = assemble("pointwise_packed", output.DataType, sources, defines)
-        return [Launch(kernel, arguments, ceil_div(count, lanes))]
-    kernel = assemble("pointwise_strided", output.DataType, sources, defines)
-    places = layouts(*((tensor.Sizes, tensor.element_strides) for tensor in tensors))
-    return [Launch(kernel, (*arguments, places), count)]
+    if not all(tensor.is_packed for tensor in tensors):
+        return [plan_cells("pointwise_strided", files, defines, tensors, output, arguments, tuning)]
+    kernel = assemble(
+        "pointwise_packed", output.DataType, ["layout.cl", "chunks.cl", *files], defines
+    )
+    count = output.element_count
+    return [Launch(kernel, (*arguments, np.uint32(count)), ceil_div(count, lanes))]

@@ -2,57 +2,67 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
+from gradview.descriptors.axes import collapsed
 from gradview.descriptors.operator import OperatorDesc
+from gradview.descriptors.tensor import TensorDesc
+from gradview.planning.chunks import plan_cells
+from gradview.planning.groups import Grouping
+from gradview.planning.held import held_launch
 from gradview.planning.launch import Launch, Scratch
-from gradview.planning.reduction import Reduction, plan_cells
+from gradview.planning.reduction import Reduction
+from gradview.planning.tuning import Tuning
 
 _TENSORS = ("InputTensor", "OutputTensor")
 _SUM_MODES = ("SUM", "L1", "SUM_SQUARE", "AVERAGE", "L2", "LOG_SUM")
 _LARGEST, _LAST_OF_EQUALS, _INDEX_32, _INDEX_64 = 1, 2, 4, 8
 
-_EXPONENTIALS = Reduction(("reduce_exponentials.cl", "softmax.cl"), state_bytes=4)
+_EXPONENTIALS = Reduction(("exponentials.cl", "reduce_exponentials.cl"), state_bytes=4)
 _PEAK, _SUM, _LOG_SUM_EXP = range(3)
 _EXPONENTIALS_BYTES = 8
 
 
 def plan_reduce(
-    desc: OperatorDesc, function: str, axes: Sequence[int], last_of_equals: bool = False
+    desc: OperatorDesc,
+    tuning: Tuning,
+    function: str,
+    axes: Sequence[int],
+    last_of_equals: bool = False,
 ) -> list[Launch]:
-    output = desc.tensors["OutputTensor"]
-    if function in _SUM_MODES:
-        sums = Reduction(("reduce_sum.cl",), state_bytes=8)
-        return sums.plan(desc, axes, _TENSORS, _SUM_MODES.index(function))
-    if function == "MULTIPLY":
-        return Reduction(("reduce_product.cl",), state_bytes=16).plan(desc, axes, _TENSORS)
     if function == "LOG_SUM_EXP":
-        found = Scratch(output.element_count * _EXPONENTIALS_BYTES)
-        return _plan_exponentials(desc, axes, found, _LOG_SUM_EXP)
+        return _plan_exponentials(desc, tuning, axes, _LOG_SUM_EXP)
+    if function in _SUM_MODES:
+        reduction, mode = Reduction(("reduce_sum.cl",), state_bytes=8), _SUM_MODES.index(function)
+    elif function == "MULTIPLY":
+        reduction, mode = Reduction(("reduce_product.cl",), state_bytes=16), 0
+    else:
+        reduction = Reduction(("reduce_extreme.cl",), 2 * max(4, desc.data_type.dtype.itemsize))
+        mode = _LARGEST * function.endswith("MAX") | _LAST_OF_EQUALS * last_of_equals
+        if function.startswith("ARG"):
+            mode |= _INDEX_32 if desc.tensors["OutputTensor"].dtype.itemsize == 4 else _INDEX_64
+    return reduction.plan(desc, tuning, axes, _TENSORS, mode)
 
-    mode = _LARGEST * function.endswith("MAX") | _LAST_OF_EQUALS * last_of_equals
-    if function.startswith("ARG"):
-        mode |= _INDEX_32 if output.dtype.itemsize == 4 else _INDEX_64
-    state_bytes = 2 * max(4, desc.data_type.dtype.itemsize)
-    return Reduction(("reduce_extreme.cl",), state_bytes).plan(desc, axes, _TENSORS, mode)
 
-
-def plan_softmax(desc: OperatorDesc) -> list[Launch]:
-    x, y = desc.tensors.values()
-    row_length = x.Sizes[-1]
-    found = Scratch(x.element_count // row_length * _EXPONENTIALS_BYTES)
-    kernel = _EXPONENTIALS.kernel(desc, "softmax")
-    return [
-        *_plan_exponentials(desc, [x.rank - 1], found, _SUM),
-        plan_cells(kernel, [x, y], (*_TENSORS, found, np.uint32(row_length))),
-    ]
+def plan_softmax(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
+    return _plan_exponentials(desc, tuning, [desc.tensors["InputTensor"].rank - 1], _SUM)
 
 
 def _plan_exponentials(
-    desc: OperatorDesc, axes: Sequence[int], found: Scratch, mode: int
+    desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], mode: int
 ) -> list[Launch]:
-    operands = (*_TENSORS, found)
-    return [
-        *_EXPONENTIALS.plan(desc, axes, operands, _PEAK),
-        *_EXPONENTIALS.plan(desc, axes, operands, mode),
+    x, y = desc.tensors.values()
+    files = ["exponentials.cl", "exponentials_held.cl"]
+    defines = {"ONLY_LOG_SUM": int(mode == _LOG_SUM_EXP)}
+    grouping = Grouping([x, y], axes)
+    if held := held_launch("exponentials_held", files, defines, grouping, _TENSORS, tuning):
+        return [held]
+
+    operands = (*_TENSORS, Scratch(grouping.groups * _EXPONENTIALS_BYTES))
+    launches = [
+        *_EXPONENTIALS.plan(desc, tuning, axes, operands, _PEAK),
+        *_EXPONENTIALS.plan(desc, tuning, axes, operands, mode),
     ]
+    if mode == _SUM:
+        tensors = [x, y, TensorDesc.packed(collapsed(x.Sizes, axes))]
+        files = ["exponentials.cl", "softmax.cl"]
+        launches.append(plan_cells("softmax", files, {}, tensors, y, operands, tuning))
+    return launches

@@ -1,4 +1,4 @@
-"""Plans reductions: the levels of reduce.cl, and the launches that use a result in every cell."""
+"""Plans reductions: the levels of reduce.cl, and for a large tensor reduce_wide.cl below them."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import TensorDesc
-from gradview.planning.launch import Argument, Kernel, Launch, Scratch, assemble, ceil_div
+from gradview.planning.chunks import lanes_for
+from gradview.planning.groups import Grouping
+from gradview.planning.launch import (
+    Argument,
+    Launch,
+    Scratch,
+    assemble,
+    ceil_div,
+    power_of_two_from,
+)
 from gradview.planning.layout import layouts
+from gradview.planning.tuning import Tuning
 
-# How many states one work item combines.
+# How many states one work item of reduce.cl combines.
 _RUN = 32
+# A worker of reduce_wide.cl reads about this many chunks, or more where that saves a level.
+_TURNS = 8
+_MOST_TURNS = 256
+# Where groups lie side by side, this many teams keep a read contiguous.
+_TEAMS_ABREAST = 8
+_UNROLL = 4
 
 
 @dataclass(frozen=True)
@@ -22,50 +37,69 @@ class Reduction:
     files: tuple[str, ...]
     state_bytes: int
 
-    def kernel(self, desc: OperatorDesc, name: str = "reduce") -> Kernel:
-        files = ["layout.cl", "groups.cl", *self.files, "reduce.cl"]
-        return assemble(name, desc.data_type, files, {"RUN": _RUN})
-
     def plan(
-        self, desc: OperatorDesc, axes: Sequence[int], operands: Sequence[Argument], mode: int = 0
+        self,
+        desc: OperatorDesc,
+        tuning: Tuning,
+        axes: Sequence[int],
+        operands: Sequence[Argument],
+        mode: int = 0,
     ) -> list[Launch]:
         """`operands` begins with the tensors, and the first of them has the full sizes."""
-        tensors = [desc.tensors[name] for name in operands if isinstance(name, str)]
-        sizes = tensors[0].Sizes
-        reduced, kept = sorted(axes), [axis for axis in range(len(sizes)) if axis not in axes]
-        groups, members = (math.prod(sizes[axis] for axis in part) for part in (kept, reduced))
-        places = layouts(
-            *(
-                ([sizes[axis] for axis in part], [strides[axis] for axis in part])
-                for strides in map(_broadcast_strides, tensors)
-                for part in (kept, reduced)
-            )
-        )
+        grouping = Grouping([desc.tensors[n] for n in operands if isinstance(n, str)], axes)
+        groups, members = grouping.groups, grouping.members
+        places = layouts(*grouping.shapes)
         shared = (*operands, np.uint32(mode), places, np.uint32(groups), np.uint32(members))
-        kernel = self.kernel(desc)
+        files = ["layout.cl", "groups.cl", *self.files]
+        kernel = assemble("reduce", desc.data_type, [*files, "reduce.cl"], {"RUN": _RUN})
+
+        def scratch(states: int) -> Scratch | None:
+            return Scratch(groups * states * self.state_bytes) if states > 1 else None
 
         def levels(states: int, below: Scratch | None) -> list[Launch]:
             runs = ceil_div(states, _RUN)
-            above = Scratch(groups * runs * self.state_bytes) if runs > 1 else None
+            above = scratch(runs)
             launch = Launch(kernel, (*shared, np.uint32(states), below, above), groups * runs)
             return [launch, *(levels(runs, above) if above else ())]
 
-        return levels(members, None)
+        if not tuning.is_large(grouping.tensors):
+            return levels(members, None)
+        sharing = _Sharing(grouping, tuning)
+        defines = {**sharing.macros, "MODE": mode}
+        files += ["chunks.cl", "team.cl", "reduce_wide.cl"]
+        above = scratch(sharing.parts)
+        first = Launch(
+            assemble("reduce_wide", desc.data_type, files, defines),
+            (*operands, above),
+            sharing.work_items,
+            tuning.tile_workers,
+        )
+        return [first, *(levels(sharing.parts, above) if above else ())]
 
 
-def plan_cells(
-    kernel: Kernel, tensors: Sequence[TensorDesc | None], arguments: Sequence[Argument]
-) -> Launch:
-    """One work item per cell of the first tensor, to which the others are broadcast.
+class _Sharing:
+    """How reduce_wide.cl shares out the cells, so that the device is busy and few levels follow."""
 
-    After `arguments`, the kernel takes one Layout per tensor and the number of cells.
-    """
-    present = [tensor for tensor in tensors if tensor]
-    full = present[0]
-    places = layouts(*((full.Sizes, _broadcast_strides(tensor or full)) for tensor in tensors))
-    return Launch(kernel, (*arguments, places, np.uint32(full.element_count)), full.element_count)
+    def __init__(self, grouping: Grouping, tuning: Tuning) -> None:
+        across, workers = grouping.groups_are_adjacent, tuning.tile_workers
+        groups, members = grouping.groups, grouping.members
+        lanes = lanes_for(groups if across else members, grouping.tensors[0], tuning)
+        slots, turns = (groups // lanes, members) if across else (groups, members // lanes)
 
-
-def _broadcast_strides(tensor: TensorDesc) -> list[int]:
-    axes = zip(tensor.Sizes, tensor.element_strides, strict=True)
-    return [stride if size > 1 else 0 for size, stride in axes]
+        team = min(workers, power_of_two_from(turns // _TURNS))
+        if across:
+            abreast = min(_TEAMS_ABREAST, power_of_two_from(slots))
+            wanted = power_of_two_from(max(tuning.busy_items / slots, turns / _MOST_TURNS))
+            team = min(team, max(1, workers // abreast), wanted)
+        # A worker adds its chunks plainly, which must stay within a long sum's tolerance.
+        longest = min(_MOST_TURNS, max(_RUN, 2 * math.isqrt(members)))
+        to_be_busy = min(tuning.busy_items // (slots * team), turns // (team * _TURNS * 2))
+        self.parts = max(ceil_div(turns, team * longest), to_be_busy)
+        self.work_items = ceil_div(slots * team, workers) * workers * self.parts
+        self.macros = grouping.macros(lanes, across) | {
+            "LANES_ARE_GROUPS": int(across),
+            "WORKERS": workers,
+            "TEAM": team,
+            "PARTS": self.parts,
+            "UNROLL": _UNROLL,
+        }

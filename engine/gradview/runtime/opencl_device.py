@@ -14,7 +14,8 @@ import pyopencl as cl
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
 from gradview.errors import DeviceError
-from gradview.planning.launch import Kernel, Launch, Scratch, Tuning, ceil_div
+from gradview.planning.launch import Kernel, Launch, Scratch, ceil_div
+from gradview.planning.tuning import Tuning, cpu_tuning, gpu_tuning
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.compiled import Dispatch, Enqueue
 from gradview.runtime.device import Device
@@ -65,11 +66,10 @@ class _BuiltKernel:
 
 
 def _tuning_for(device: cl.Device, is_gpu: bool) -> Tuning:
-    local_memory = min(device.local_mem_size, 2**15)
-    if not is_gpu:
-        return Tuning(local_memory_bytes=local_memory)
-    group = min(256, device.max_work_group_size)
-    return Tuning(group, tile_workers=group, tile_bytes=2**14, local_memory_bytes=local_memory)
+    units, local_memory = device.max_compute_units, device.local_mem_size
+    if is_gpu:
+        return gpu_tuning(units, local_memory, device.max_work_group_size)
+    return cpu_tuning(units, local_memory)
 
 
 class OpenCLDevice(Device):

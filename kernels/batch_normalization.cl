@@ -1,0 +1,23 @@
+// `layouts` has one entry per tensor, in order, with a stride of 0 wherever one is broadcast.
+KEEP_VECTORS
+kernel void batch_normalization(global const element_t *x, global const element_t *mean,
+                                global const element_t *variance, global const element_t *scale,
+                                global const element_t *bias, global element_t *y, float epsilon,
+                                global const float *fused, global const Layout *layouts,
+                                uint chunks)
+{
+    if (work_item() >= chunks)
+        return;
+    Chunk values, means, variances, scales, biases;
+    READ(values, x, 0, MY_CELL);
+    READ(means, mean, 1, MY_CELL);
+    READ(variances, variance, 2, MY_CELL);
+    READ(scales, scale, 3, MY_CELL);
+    READ(biases, bias, 4, MY_CELL);
+    UNROLLED(i, LANES) {
+        const float normal = (values.lane[i] - means.lane[i]) / sqrt(variances.lane[i] + epsilon);
+        const float value = scales.lane[i] * normal + biases.lane[i];
+        values.lane[i] = FUSED(value, fused);
+    }
+    WRITE(values, y, 5, MY_CELL);
+}

@@ -1,0 +1,22 @@
+// Softmax, or with ONLY_LOG_SUM its logarithmic sum, of groups that a team holds in its registers.
+HELD_KERNEL
+kernel void exponentials_held(global const element_t *x, global element_t *y, HELD_SHAPE)
+{
+    HOLD(values, x);
+    float peak, sum;
+    TEAM_TOTAL(peak, PEAK, -INFINITY, VALUE_HELD);
+    EACH_HELD(h) UNROLLED(i, LANES)
+        VALUE_HELD = exp(VALUE_HELD - peak);
+    TEAM_TOTAL(sum, SUM, 0.0f, VALUE_HELD);
+
+#if ONLY_LOG_SUM
+    if (is_mine && get_local_id(0) % TEAM == 0)
+        STORE(y, OFFSET(layouts, 2, group), log_sum_exp(peak, sum));
+#else
+    EACH_HELD(h) if (is_mine) {
+        UNROLLED(i, LANES)
+            VALUE_HELD /= sum;
+        WRITE(values[h], y, 1, HELD_CELL);
+    }
+#endif
+}

@@ -1,0 +1,29 @@
+// A large GEMM, described to product.cl.
+
+constant Gemm g = SHAPE;
+
+#define OPERANDS                                                                         \
+    global const element_t *restrict a, global const element_t *restrict b,              \
+    global const element_t *restrict c, global element_t *restrict y, float alpha,       \
+    float beta, global const float *restrict fused
+#define OPERAND_NAMES a, b, c, y, alpha, beta, fused
+
+INLINE float left(OPERANDS, index_t matrix, index_t row, uint run, index_t k)
+{
+    return LOAD(a, cell_of(&g, &g.a, matrix, row, k));
+}
+
+INLINE float right(OPERANDS, index_t matrix, index_t column, uint run, index_t k)
+{
+    return LOAD(b, cell_of(&g, &g.b, matrix, k, column));
+}
+
+INLINE void finish(OPERANDS, index_t matrix, index_t row, index_t column, const float *sums)
+{
+    UNROLLED(i, 4) if (ROWS % 4 == 0 || row + i < ROWS) {
+        float value = alpha * sums[i];
+        if (ADDS_C)
+            value += beta * LOAD(c, cell_of(&g, &g.c, matrix, row + i, column));
+        STORE(y, cell_of(&g, &g.y, matrix, row + i, column), FUSED(value, fused));
+    }
+}

@@ -1,0 +1,21 @@
+// Mean-variance normalisation of groups that a team holds in its registers.
+HELD_KERNEL
+kernel void normalization_held(global const element_t *x, global element_t *y,
+                               global const element_t *scale, global const element_t *bias,
+                               uint normalize_variance, float epsilon, global const float *fused,
+                               HELD_SHAPE)
+{
+    HOLD(values, x);
+    State sums;
+    TEAM_TOTAL(sums, 0, 0.0f, (State)(VALUE_HELD, 0.0f));
+    const float centre = sums.s0 / members;
+    TEAM_TOTAL(sums, 0, 0.0f, (VALUE_HELD - centre) * (State)(1.0f, VALUE_HELD - centre));
+    Moments moments;
+    find_moments(centre, sums, members, &moments);
+
+    EACH_HELD(h) if (is_mine) {
+        UNROLLED(i, LANES)
+            VALUE_HELD = normalized(VALUE_HELD, moments, normalize_variance, epsilon);
+        SCALE_AND_WRITE(values[h], HELD_CELL);
+    }
+}

@@ -1,0 +1,25 @@
+"""Makes a device treat small tensors as large ones, so that the tuned kernels run on them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gradview.planning.tuning import cpu_tuning, gpu_tuning
+from support.operators import assert_agrees, random_inputs
+
+# Both run on any device, so a CPU tests the barriers and local memory of a GPU's plans too.
+TUNINGS = {"cpu": cpu_tuning(2, 2**15), "gpu": gpu_tuning(4, 48 * 2**10, 256)}
+
+
+def specialise(monkeypatch, device, kind, **changes):
+    room = min(TUNINGS[kind].local_memory_bytes, device.tuning.local_memory_bytes)
+    fields = {"specialise_from": 0, "local_memory_bytes": room} | changes
+    monkeypatch.setattr(device, "tuning", replace(TUNINGS[kind], **fields))
+
+
+def assert_tuned(desc, device, *kernels):
+    """The plan has these kernels, and is right with and without NaN and infinities."""
+    names = {kernel.name for kernel in device.compile(desc).kernels}
+    assert names >= set(kernels), names
+    for specials in (False, True):
+        assert_agrees(desc, random_inputs(desc, np.random.default_rng(0), specials), device)
