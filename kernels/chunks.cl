@@ -22,7 +22,8 @@ typedef union {
     PACK(LANES, CHUNK_BITS, bits, (chunk).all);                                 \
     *(global CHUNK_BITS *)((tensor) + (at)) = bits
 #else
-typedef struct {
+typedef union {
+    value_t all;
     value_t lane[1];
 } Chunk;
 

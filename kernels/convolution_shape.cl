@@ -43,14 +43,6 @@ INLINE index_t tap_offset(constant Axis *axis, index_t tap, bool is_flipped)
     return (is_flipped ? axis->filter_size - 1 - tap : tap) * axis->filter_step;
 }
 
-// Takes the fastest-moving index off a row-major cell number.
-INLINE index_t take_index(uint *cell, uint size)
-{
-    const uint index = *cell % size;
-    *cell /= size;
-    return index;
-}
-
 INLINE index_t output_offset(constant Convolution *conv, index_t batch, index_t channel, index_t z,
                              index_t y, index_t x)
 {

@@ -5,8 +5,8 @@ kernel void exponentials_held(global const element_t *x, global element_t *y, HE
     HOLD(values, x);
     float peak, sum;
     TEAM_TOTAL(peak, PEAK, -INFINITY, VALUE_HELD);
-    EACH_HELD(h) UNROLLED(i, LANES)
-        VALUE_HELD = exp(VALUE_HELD - peak);
+    EACH_HELD(h)
+        values[h].all = exp(values[h].all - peak);
     TEAM_TOTAL(sum, SUM, 0.0f, VALUE_HELD);
 
 #if ONLY_LOG_SUM
@@ -14,8 +14,7 @@ kernel void exponentials_held(global const element_t *x, global element_t *y, HE
         STORE(y, OFFSET(layouts, 2, group), log_sum_exp(peak, sum));
 #else
     EACH_HELD(h) if (is_mine) {
-        UNROLLED(i, LANES)
-            VALUE_HELD /= sum;
+        values[h].all /= sum;
         WRITE(values[h], y, 1, HELD_CELL);
     }
 #endif

@@ -1,7 +1,9 @@
 // A sum whose error does not grow with its length. Terms are added plainly in short blocks, and
 // the blocks by Kahan's method, which carries what each addition rounded away into the next.
 
+#if !defined(TERMS_PER_BLOCK)
 #define TERMS_PER_BLOCK 16
+#endif
 // A kernel built for its shape may know that one block is enough.
 #if !defined(MOST_TERMS)
 #define MOST_TERMS UINT_MAX

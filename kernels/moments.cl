@@ -28,7 +28,7 @@ INLINE void find_moments(float centre, State sums, uint members, Moments *moment
 INLINE float normalized(float x, Moments group, bool normalize_variance, float epsilon)
 {
     const float deviation = (x - group.centre) - group.correction;
-    return normalize_variance ? deviation / sqrt(group.variance + epsilon) : deviation;
+    return normalize_variance ? deviation * (1.0f / sqrt(group.variance + epsilon)) : deviation;
 }
 
 // `scale` and `bias` may be null. They are tensors 2 and 3, and the result is tensor 1.

@@ -1,35 +1,46 @@
-// One window per work item. `layouts` has the input's, the output's and the indices'. Any of the
-// four results may be null.
-kernel void max_pooling(global const element_t *input, global element_t *output,
-                        global uint *indices32, global ulong *indices64, global MARK *marks,
-                        constant PooledAxis *axes, global const Layout *layouts, uint cells)
+// The largest cell of each window, and which one that is. Any of the four results may be null.
+kernel void max_pooling(global const element_t *restrict input, global element_t *restrict output,
+                        global uint *restrict indices32, global ulong *restrict indices64,
+                        global MARK *restrict marks, constant Pooling *given, uint items)
 {
-    if (work_item() >= cells)
+    if (work_item() >= items)
         return;
-    FIX(axes);
-    const uint cell = work_item();
-    const Box window = window_of(axes, cell);
+    constant Pooling *pooling = POOLING(given);
+    constant PooledAxis *axes = pooling->axes;
+    Place place;
+    find_place(pooling, &place);
 
-    // The descriptor's rules leave no window without a real cell.
-    uint winner = input_cell(axes, window.plane, window.runs[0].first, window.runs[1].first,
-                             window.runs[2].first);
-    value_t best = LOAD(input, OFFSET(layouts, 0, winner));
-    FOR_EACH(window, z, y, x) {
-        const uint candidate = input_cell(axes, window.plane, z, y, x);
-        const value_t value = LOAD(input, OFFSET(layouts, 0, candidate));
-        // The first of equal values wins, and the first NaN beats every number.
-        if (value > best || (isnan((float)value) && !isnan((float)best))) {
-            best = value;
-            winner = candidate;
+    value_t best[ITEM_ROWS];
+    uint3 winner[ITEM_ROWS];
+    EACH_ROW(pooling, place, row) {
+        FIND_BOX(window, positions_in, pooling, place, row);
+        // The descriptor's rules leave no window without a real cell.
+        const uint3 first = (uint3)(window[2].first, window[1].first, window[0].first);
+        const value_t first_value =
+            LOAD(input, offset_at(pooling, SOURCE, &place, first.z, first.y, first.x));
+        best[row] = first_value;
+        winner[row] = first;
+        FOR_EACH(window, z, y, x) {
+            const value_t value = LOAD_OR(first_value, input, window, z, y, x);
+            // The first of equal values wins, and the first NaN beats every number.
+            const bool wins = !(value <= best[row]) & (best[row] == best[row]);
+            best[row] = wins ? value : best[row];
+            winner[row] = wins ? (uint3)(x, y, z) : winner[row];
         }
     }
 
-    if (output)
-        STORE(output, OFFSET(layouts, 1, cell), best);
-    if (indices32)
-        indices32[OFFSET(layouts, 2, cell)] = winner;
-    if (indices64)
-        indices64[OFFSET(layouts, 2, cell)] = winner;
-    if (marks)
-        marks[cell] = mark_of(axes, winner);
+    const uint plane = place.batch * pooling->sizes.channel + place.channel;
+    EACH_ROW(pooling, place, row) {
+        const uint3 at = winner[row];
+        const uint number =
+            ((plane * axes[0].input_size + at.z) * axes[1].input_size + at.y) * axes[2].input_size + at.x;
+        if (output)
+            STORE(output, MY_OFFSET(TARGET, row), best[row]);
+        if (FINDS_WINNERS && indices32)
+            indices32[MY_OFFSET(INDICES, row)] = number;
+        if (FINDS_WINNERS && indices64)
+            indices64[MY_OFFSET(INDICES, row)] = number;
+        if (FINDS_WINNERS && marks)
+            marks[MY_OFFSET(INDICES, row)] = mark_of(axes, at.z, at.y, at.x);
+    }
 }

@@ -1,40 +1,52 @@
-// The pooling operators that add, with one written cell per work item. The gradients gather from
-// the windows around their cell, so they need no atomics. `layouts` has the Layout of the tensor
-// that is read, then of the one that is written.
+// The pooling operators that add. The gradients gather from the windows around their cell, so they
+// need no atomics. `setting` is IncludePadding, or P.
 
-INLINE float counted_along(constant PooledAxis *axis, Run real, int include_padding)
+// What all four begin with. They store only after all loads, so that those can be under way together.
+#define POOLING_KERNEL(name)                                                                    \
+    kernel void name(global const element_t *restrict source, global element_t *restrict target, \
+                     global const MARK *restrict winners, constant Pooling *given, uint items)
+#define BEGIN                                       \
+    if (work_item() >= items)                       \
+        return;                                     \
+    constant Pooling *pooling = POOLING(given);     \
+    Place place;                                    \
+    find_place(pooling, &place)
+
+// How many cells window o counts on one axis.
+INLINE float counted_along(constant Pooling *pooling, int a, index_t o)
 {
-    return include_padding ? (uint)axis->window_size : real.count;
+    Run run;
+    positions_in(&pooling->axes[a], o, &run);
+    return (uint)(pooling->setting || run.is_all_real ? pooling->axes[a].window_size : count_of(&run));
 }
 
-INLINE float window_sum(global const element_t *input, constant PooledAxis *axes,
-                        global const Layout *layouts, Box window, float scale)
+INLINE float divisor_of(constant Pooling *pooling, index_t z, index_t y, index_t x)
 {
+    return counted_along(pooling, 0, z) * counted_along(pooling, 1, y) * counted_along(pooling, 2, x);
+}
+
+INLINE float window_mean(global const element_t *source, constant Pooling *pooling, Place place,
+                         int row, float scale)
+{
+    FIND_BOX(window, positions_in, pooling, place, row);
     LongSum sum = EMPTY_SUM;
-    FOR_EACH(window, z, y, x) {
-        const uint read = input_cell(axes, window.plane, z, y, x);
-        add_term(&sum, scale * LOAD(input, OFFSET(layouts, 0, read)));
-    }
-    return sum_value(&sum);
+    FOR_EACH(window, z, y, x)
+        add_term(&sum, scale * LOAD_OR(0.0f, source, window, z, y, x));
+    return sum_value(&sum) / divisor_of(pooling, place.z, place.y + row, place.x);
 }
 
-kernel void average_pooling(global const element_t *input, global element_t *output,
-                            int include_padding, constant PooledAxis *axes,
-                            global const Layout *layouts, uint cells)
+POOLING_KERNEL(average_pooling)
 {
-    if (work_item() >= cells)
-        return;
-    FIX(axes);
-    const Box window = window_of(axes, work_item());
-    float count = 1.0f;
-    for (int a = 0; a < 3; a++)
-        count *= counted_along(&axes[a], window.runs[a], include_padding);
-
-    float mean = window_sum(input, axes, layouts, window, 1.0f) / count;
-    // A sum can overflow where its mean does not.
-    if (!isfinite(mean))
-        mean = window_sum(input, axes, layouts, window, 0x1p-40f) / count * 0x1p40f;
-    STORE(output, OFFSET(layouts, 1, work_item()), mean);
+    BEGIN;
+    float means[ITEM_ROWS];
+    EACH_ROW(pooling, place, row)
+        means[row] = window_mean(source, pooling, place, row, 1.0f);
+    EACH_ROW(pooling, place, row) {
+        // A sum can overflow where its mean does not.
+        if (!isfinite(means[row]))
+            means[row] = window_mean(source, pooling, place, row, 0x1p-40f) * 0x1p40f;
+        STORE(target, MY_OFFSET(TARGET, row), means[row]);
+    }
 }
 
 INLINE float to_power(float x, int p)
@@ -47,88 +59,83 @@ INLINE float to_root(float x, int p)
     return p == 1 ? x : p == 2 ? sqrt(x) : rootn(x, p);
 }
 
-kernel void lp_pooling(global const element_t *input, global element_t *output, int p,
-                       constant PooledAxis *axes, global const Layout *layouts, uint cells)
+POOLING_KERNEL(lp_pooling)
 {
-    if (work_item() >= cells)
-        return;
-    FIX(axes);
-    const Box window = window_of(axes, work_item());
-    float largest = 0.0f;
-    FOR_EACH(window, z, y, x) {
-        const uint read = input_cell(axes, window.plane, z, y, x);
-        const float size = fabs(LOAD(input, OFFSET(layouts, 0, read)));
-        largest = size > largest || isnan(size) ? size : largest;
-    }
-
-    float norm = largest;
-    if (largest > 0.0f && isfinite(largest)) {
-        // Measured in a unit near the largest cell, no power overflows. A power of two divides
-        // exactly, but leaves ratios of up to 2, which are too large for a high P.
-        const float unit = p <= 64 ? ldexp(1.0f, ilogb(largest)) : largest;
-        LongSum sum = EMPTY_SUM;
+    BEGIN;
+    const int p = pooling->setting;
+    float largest[ITEM_ROWS];
+    EACH_ROW(pooling, place, row) {
+        FIND_BOX(window, positions_in, pooling, place, row);
+        largest[row] = 0.0f;
         FOR_EACH(window, z, y, x) {
-            const uint read = input_cell(axes, window.plane, z, y, x);
-            const float size = fabs(LOAD(input, OFFSET(layouts, 0, read)));
-            // Division may be a little off, and a high P would blow that up.
-            const float ratio = size == unit ? 1.0f : size / unit;
-            add_term(&sum, to_power(size < unit ? fmin(ratio, 1.0f) : ratio, p));
+            const float size = fabs(LOAD_OR(0.0f, source, window, z, y, x));
+            largest[row] = size > largest[row] || isnan(size) ? size : largest[row];
         }
-        norm = unit * to_root(sum_value(&sum), p);
     }
-    STORE(output, OFFSET(layouts, 1, work_item()), norm);
+
+    EACH_ROW(pooling, place, row) {
+        float norm = largest[row];
+        if (norm > 0.0f && isfinite(norm)) {
+            // Measured in a unit near the largest cell, no power overflows. A power of two divides
+            // exactly, but leaves ratios of up to 2, which are too large for a high P.
+            const float unit = p <= 64 ? ldexp(1.0f, ilogb(norm)) : norm;
+            FIND_BOX(window, positions_in, pooling, place, row);
+            LongSum sum = EMPTY_SUM;
+            FOR_EACH(window, z, y, x) {
+                const float size = fabs(LOAD_OR(0.0f, source, window, z, y, x));
+                // Division may be a little off, and a high P would blow that up.
+                const float ratio = size == unit ? 1.0f : size / unit;
+                add_term(&sum, to_power(size < unit ? fmin(ratio, 1.0f) : ratio, p));
+            }
+            norm = unit * to_root(sum_value(&sum), p);
+        }
+        STORE(target, MY_OFFSET(TARGET, row), norm);
+    }
 }
 
-kernel void average_pooling_grad(global const element_t *dy, global element_t *dx,
-                                 int include_padding, constant PooledAxis *axes,
-                                 global const Layout *layouts, uint cells)
+POOLING_KERNEL(average_pooling_grad)
 {
-    if (work_item() >= cells)
-        return;
-    FIX(axes);
-    const Box windows = windows_around(axes, work_item());
-    LongSum sum = EMPTY_SUM;
-    FOR_EACH(windows, z, y, x) {
-        const float count = counted_along(&axes[0], positions_in(&axes[0], z), include_padding) *
-                            counted_along(&axes[1], positions_in(&axes[1], y), include_padding) *
-                            counted_along(&axes[2], positions_in(&axes[2], x), include_padding);
-        const uint window = output_cell(axes, windows.plane, z, y, x);
-        add_term(&sum, LOAD(dy, OFFSET(layouts, 0, window)) / count);
+    BEGIN;
+    float totals[ITEM_ROWS];
+    EACH_ROW(pooling, place, row) {
+        FIND_BOX(windows, windows_over, pooling, place, row);
+        LongSum sum = EMPTY_SUM;
+        FOR_EACH(windows, z, y, x) {
+            const float gradient = LOAD_OR(0.0f, source, windows, z, y, x);
+            add_term(&sum, gradient / fmax(divisor_of(pooling, z, y, x), 1.0f));
+        }
+        totals[row] = sum_value(&sum);
     }
-    STORE(dx, OFFSET(layouts, 1, work_item()), sum_value(&sum));
+    EACH_ROW(pooling, place, row)
+        STORE(target, MY_OFFSET(TARGET, row), totals[row]);
 }
 
-INLINE bool is_tap(constant PooledAxis *axis, uint o, uint i)
+INLINE bool is_tap(constant PooledAxis *axis, index_t o, index_t i)
 {
-    return axis->dilation == 1 || ((index_t)i - origin_of(axis, o)) % axis->dilation == 0;
+    return axis->dilation == 1 || (i - origin_of(axis, o)) % axis->dilation == 0;
 }
 
 // `winners` has the mark of the cell that max_pooling chose in each window.
-kernel void max_pooling_grad(global const element_t *dy, global element_t *dx,
-                             global const MARK *winners, constant PooledAxis *axes,
-                             global const Layout *layouts, uint cells)
+POOLING_KERNEL(max_pooling_grad)
 {
-    if (work_item() >= cells)
-        return;
-    FIX(axes);
-    const uint cell = work_item(), row = cell / (uint)axes[2].input_size;
-    const uint height = axes[1].input_size, depth = axes[0].input_size;
-    const Box windows = windows_around(axes, cell);
-    const uint mark = mark_of(axes, cell);
-    LongSum sum = EMPTY_SUM;
-    // Whole layers and rows of dilated windows step over the cell, and are skipped.
-    ALONG(windows, 0, z) {
-        if (!is_tap(&axes[0], z, row / height % depth))
-            continue;
-        ALONG(windows, 1, y) {
-            if (!is_tap(&axes[1], y, row % height))
-                continue;
-            ALONG(windows, 2, x) {
-                const uint window = output_cell(axes, windows.plane, z, y, x);
-                if (winners[window] == mark)
-                    add_term(&sum, LOAD(dy, OFFSET(layouts, 0, window)));
-            }
-        }
+    BEGIN;
+    constant PooledAxis *axes = pooling->axes;
+    float totals[ITEM_ROWS];
+    EACH_ROW(pooling, place, row) {
+        FIND_BOX(windows, windows_over, pooling, place, row);
+        const uint mark = mark_of(axes, place.z, place.y + row, place.x);
+        LongSum sum = EMPTY_SUM;
+        // Whole layers and rows of dilated windows step over the cell, and are skipped.
+        ALONG(windows, 0, z) if (is_tap(&axes[0], z, place.z))
+            ALONG(windows, 1, y) if (is_tap(&axes[1], y, place.y + row))
+                ALONG(windows, 2, x) {
+                    const bool is_real = IS_REAL(windows, z, y, x);
+                    const uint winner = is_real ? winners[offset_at(pooling, INDICES, &place, z, y, x)] : 0;
+                    const float gradient = LOAD_OR(0.0f, source, windows, z, y, x);
+                    add_term(&sum, winner == mark ? gradient : 0.0f);
+                }
+        totals[row] = sum_value(&sum);
     }
-    STORE(dx, OFFSET(layouts, 1, cell), sum_value(&sum));
+    EACH_ROW(pooling, place, row)
+        STORE(target, MY_OFFSET(TARGET, row), totals[row]);
 }

@@ -1,13 +1,61 @@
 // Which cells a pooling window holds, and which windows hold a cell. There are always three
-// spatial axes: a 2D operator has a depth of 1. Cells go by their number in row-major order.
+// spatial axes: a 2D operator has a depth of 1.
 
 typedef struct {
     index_t input_size, output_size, window_size, stride, start_padding, dilation;
 } PooledAxis;
 
-// `count` positions on one axis, `step` apart.
 typedef struct {
-    uint first, step, count;
+    index_t batch, channel, z, y, x;
+} Place;
+
+typedef struct {
+    PooledAxis axes[3];
+    Place sizes;      // of the tensor that is written
+    Place strides[3]; // of the tensor that is read, the one that is written, and the indices
+    index_t channels_are_last, setting;
+} Pooling;
+
+enum { SOURCE, TARGET, INDICES };
+
+// A kernel built for its shape knows it, and gives a work item ITEM_ROWS cells, one below the other.
+#if defined(SHAPE)
+constant Pooling fixed_shape = SHAPE;
+#define POOLING(given) &fixed_shape
+#else
+#define POOLING(given) given
+#define ITEM_ROWS 1
+#endif
+
+INLINE index_t offset_at(constant Pooling *pooling, int tensor, const Place *plane, index_t z,
+                         index_t y, index_t x)
+{
+    constant Place *s = &pooling->strides[tensor];
+    return plane->batch * s->batch + plane->channel * s->channel + z * s->z + y * s->y + x * s->x;
+}
+
+// The first cell that this work item writes.
+INLINE void find_place(constant Pooling *pooling, Place *place)
+{
+    const uint channels = pooling->sizes.channel;
+    uint rest = work_item();
+    if (pooling->channels_are_last)
+        place->channel = take_index(&rest, channels);
+    place->x = take_index(&rest, pooling->sizes.x);
+    place->y = take_index(&rest, (pooling->sizes.y + ITEM_ROWS - 1) / ITEM_ROWS) * ITEM_ROWS;
+    place->z = take_index(&rest, pooling->sizes.z);
+    if (!pooling->channels_are_last)
+        place->channel = take_index(&rest, channels);
+    place->batch = rest;
+}
+
+#define EACH_ROW(pooling, place, row) \
+    UNROLLED(row, ITEM_ROWS) if ((pooling)->sizes.y % ITEM_ROWS == 0 || (place).y + row < (pooling)->sizes.y)
+
+// Positions on one axis, `step` apart from `origin` on. The real ones go from `first` to `last`.
+typedef struct {
+    index_t origin, step, first, last;
+    bool is_all_real;
 } Run;
 
 // Where window o starts in the input. It is negative inside the start padding.
@@ -16,95 +64,63 @@ INLINE index_t origin_of(constant PooledAxis *axis, index_t o)
     return o * axis->stride - axis->start_padding;
 }
 
-// The input positions in window o, without those in the padding.
-INLINE Run positions_in(constant PooledAxis *axis, index_t o)
+// The input positions in window o. Those in the padding are not real.
+INLINE void positions_in(constant PooledAxis *axis, index_t o, Run *run)
 {
     const index_t origin = origin_of(axis, o), step = axis->dilation;
-    const index_t first = origin >= 0 ? origin : origin + (step - 1 - origin) / step * step;
-    const index_t last = min(origin + (axis->window_size - 1) * step, axis->input_size - 1);
-    const Run run = {(uint)first, (uint)step, first > last ? 0 : (uint)((last - first) / step + 1)};
-    return run;
+    const index_t reach = (axis->window_size - 1) * step;
+    run->origin = origin;
+    run->step = step;
+    run->is_all_real =
+        axis->start_padding == 0 && origin_of(axis, axis->output_size - 1) + reach < axis->input_size;
+    run->first = run->is_all_real || origin >= 0 ? origin : origin + (step - 1 - origin) / step * step;
+    run->last = run->is_all_real ? origin + reach : min(origin + reach, axis->input_size - 1);
 }
 
 // The windows that span input position i. A dilated one may still step over it.
-INLINE Run windows_over(constant PooledAxis *axis, index_t i)
+INLINE void windows_over(constant PooledAxis *axis, index_t i, Run *run)
 {
     const index_t padded = i + axis->start_padding, span = (axis->window_size - 1) * axis->dilation;
-    const index_t first = (max(padded - span, (index_t)0) + axis->stride - 1) / axis->stride;
-    const index_t last = min(padded / axis->stride, axis->output_size - 1);
-    const Run run = {(uint)first, 1, first > last ? 0 : (uint)(last - first + 1)};
-    return run;
+    run->origin = run->first = (max(padded - span, (index_t)0) + axis->stride - 1) / axis->stride;
+    run->step = 1;
+    run->last = min(padded / axis->stride, axis->output_size - 1);
+    run->is_all_real = false;
 }
 
-// A box of cells in one plane, that is, one channel of one batch.
-typedef struct {
-    uint plane;
-    Run runs[3];
-} Box;
-
-INLINE Box window_of(constant PooledAxis *axes, uint cell)
+INLINE index_t count_of(const Run *run)
 {
-    Box box;
-#pragma unroll
-    for (int a = 2; a >= 0; a--) {
-        box.runs[a] = positions_in(&axes[a], cell % (uint)axes[a].output_size);
-        cell /= (uint)axes[a].output_size;
-    }
-    box.plane = cell;
-    return box;
+    return run->first > run->last ? 0 : (run->last - run->first) / run->step + 1;
 }
 
-INLINE Box windows_around(constant PooledAxis *axes, uint cell)
-{
-    Box box;
-#pragma unroll
-    for (int a = 2; a >= 0; a--) {
-        box.runs[a] = windows_over(&axes[a], cell % (uint)axes[a].input_size);
-        cell /= (uint)axes[a].input_size;
-    }
-    box.plane = cell;
-    return box;
-}
+// Fills `box` by one of the two functions above, for one of this work item's rows.
+#define FIND_BOX(box, function, pooling, place, row)               \
+    Run box[3];                                                    \
+    function(&(pooling)->axes[0], (place).z, &box[0]);             \
+    function(&(pooling)->axes[1], (place).y + (row), &box[1]);     \
+    function(&(pooling)->axes[2], (place).x, &box[2])
 
-// A kernel built for its shape knows the axes. If no Run is longer than MOST(axis), its loops unroll.
-#if defined(SHAPE)
-constant PooledAxis fixed_axes[] = SHAPE;
-#define FIX(axes) axes = fixed_axes
-#else
-#define FIX(axes)
-#endif
-
+// Loops go over the real positions. Where no Run is longer than MOST(axis), they unroll over all
+// positions, so that the loads need not wait for each other, and IS_REAL tells them apart.
 #if defined(MOST)
-#define ALONG(box, a, i)                                                                    \
-    _Pragma("unroll")                                                                       \
-    for (uint i = box.runs[a].first, n = 0; n < MOST(a); n++, i += box.runs[a].step)        \
-        if (n < box.runs[a].count)
-#else
 #define ALONG(box, a, i) \
-    for (uint i = box.runs[a].first, n = box.runs[a].count; n > 0; n--, i += box.runs[a].step)
+    _Pragma("unroll") for (index_t n = 0, i = box[a].origin; n < MOST(a); n++, i += box[a].step)
+#define IS_ON(run, i) ((run).is_all_real | (((i) >= (run).first) & ((i) <= (run).last)))
+#define IS_REAL(box, z, y, x) (IS_ON(box[0], z) & IS_ON(box[1], y) & IS_ON(box[2], x))
+#else
+#define ALONG(box, a, i) for (index_t i = box[a].first; i <= box[a].last; i += box[a].step)
+#define IS_REAL(box, z, y, x) true
 #endif
 #define FOR_EACH(box, z, y, x) ALONG(box, 0, z) ALONG(box, 1, y) ALONG(box, 2, x)
 
-INLINE uint input_cell(constant PooledAxis *axes, uint plane, uint z, uint y, uint x)
-{
-    return ((plane * axes[0].input_size + z) * axes[1].input_size + y) * axes[2].input_size + x;
-}
-
-INLINE uint output_cell(constant PooledAxis *axes, uint plane, uint z, uint y, uint x)
-{
-    return ((plane * axes[0].output_size + z) * axes[1].output_size + y) * axes[2].output_size + x;
-}
+#define LOAD_OR(otherwise, tensor, box, z, y, x) \
+    (IS_REAL(box, z, y, x) ? LOAD(tensor, offset_at(pooling, SOURCE, &place, z, y, x)) : (otherwise))
+#define MY_OFFSET(tensor, row) offset_at(pooling, tensor, &place, place.z, place.y + (row), place.x)
 
 // Tells an input cell from the others in any one window, in fewer bits than its number takes.
-INLINE uint mark_of(constant PooledAxis *axes, uint cell)
+INLINE uint mark_of(constant PooledAxis *axes, uint z, uint y, uint x)
 {
-    uint mark = 0;
-#pragma unroll
-    for (int a = 2; a >= 0; a--) {
-        const uint size = axes[a].input_size;
-        const uint span = min((axes[a].window_size - 1) * axes[a].dilation + 1, axes[a].input_size);
-        mark = mark * span + cell % size % span;
-        cell /= size;
-    }
-    return mark;
+    uint spans[3];
+    UNROLLED(a, 3)
+        spans[a] = min((axes[a].window_size - 1) * axes[a].dilation + 1, axes[a].input_size);
+    return (z % spans[0] * spans[1] + y % spans[1]) * spans[2] + x % spans[2];
 }

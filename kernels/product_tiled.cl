@@ -117,8 +117,6 @@ kernel void KERNEL_NAME(OPERANDS)
 
     float lefts[LEFT_COPIES], rights[RIGHT_COPIES];
     fetch(OPERAND_NAMES, &corner, 0, lefts, rights);
-    fill_stage((local float *)memory, lefts, rights);
-    barrier(CLK_LOCAL_MEM_FENCE);
 
     // Terms are added in blocks, and the blocks to a total, which keeps long sums accurate.
 #ifndef VOLATILE
@@ -134,18 +132,20 @@ kernel void KERNEL_NAME(OPERANDS)
             block[i][j] = 0.0f;
 #pragma unroll 1
         for (const uint end = min(step + BLOCK_STEPS, (uint)STEPS); step < end; step++) {
+            local float4 *stage = memory + step % 2 * (STAGE / 4);
+            fill_stage((local float *)stage, lefts, rights);
+            // Before the barrier, or the compiler puts the loads off until they are needed.
             // The last step fetches itself again, which is cheaper than a branch.
             fetch(OPERAND_NAMES, &corner, min(step + 1, (uint)STEPS - 1), lefts, rights);
-            local const float4 *stage = memory + step % 2 * (STAGE / 4);
-            multiply(stage + first_left, stage + first_right, block);
-            fill_stage((local float *)memory + (step + 1) % 2 * STAGE, lefts, rights);
             barrier(CLK_LOCAL_MEM_FENCE);
+            multiply(stage + first_left, stage + first_right, block);
         }
         UNROLLED(i, ITEM_ROWS) UNROLLED(j, COLUMN_BANDS)
             totals[i][j] += block[i][j];
     }
 
     UNROLLED(j, COLUMN_BANDS) UNROLLED(band, ROW_BANDS) {
+        barrier(CLK_LOCAL_MEM_FENCE);
         UNROLLED(i, 4) {
             const int row = (slice * WORKER_ROWS + down) * 4 + i;
             memory[row * WORKER_COLUMNS + across] = totals[4 * band + i][j];
@@ -153,6 +153,5 @@ kernel void KERNEL_NAME(OPERANDS)
         barrier(CLK_LOCAL_MEM_FENCE);
         finish_band(OPERAND_NAMES, &corner, (local const float *)memory, band * 4 * WORKER_ROWS,
                     j * BAND_COLUMNS);
-        barrier(CLK_LOCAL_MEM_FENCE);
     }
 }

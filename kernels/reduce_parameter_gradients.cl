@@ -13,7 +13,8 @@ typedef float2 State; // the sums for the scale and for the bias
 INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 {
     const float deviation = cell.value - LOAD(mean, offset_in(MEAN, cell));
-    const float normal = deviation / sqrt(LOAD(variance, offset_in(VARIANCE, cell)) + epsilon);
+    const float spread = sqrt(LOAD(variance, offset_in(VARIANCE, cell)) + epsilon);
+    const float normal = deviation * (1.0f / spread);
     *state = (State)(cell.second * normal, cell.second);
 }
 

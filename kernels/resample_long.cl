@@ -3,6 +3,28 @@
 
 #define TAPS_PER_TURN 16
 
+// The weighted sum of every `step`th of the next `count` cells, up to TAPS_PER_TURN of them.
+INLINE float turn(global const element_t *cells, ulong stride, global const float *weights,
+                  uint count, uint step)
+{
+    union {
+        float16 all;
+        float lane[TAPS_PER_TURN];
+    } terms;
+    if (stride == 1 && step == 1 && count >= TAPS_PER_TURN) {
+        UNROLLED(i, TAPS_PER_TURN) terms.lane[i] = LOAD(cells, i);
+        terms.all *= vload16(0, weights);
+    } else {
+        UNROLLED(i, TAPS_PER_TURN)
+            terms.lane[i] = i * step < count ? weights[i * step] * LOAD(cells, i * (step * stride)) : 0.0f;
+    }
+    // In pairs, so that few additions wait for each other.
+    const float8 eight = terms.all.lo + terms.all.hi;
+    const float4 four = eight.lo + eight.hi;
+    return (four.s0 + four.s2) + (four.s1 + four.s3);
+}
+
+__attribute__((vec_type_hint(float4)))
 kernel void resample_long(global const element_t *source, global element_t *target,
                           constant Axis *axes, global const Taps *tables,
                           global const float *weights, uint cells, uint team_height,
@@ -23,14 +45,8 @@ kernel void resample_long(global const element_t *source, global element_t *targ
                 const ulong row = g.source_at + n * g.stride[1] + c * g.stride[2] + h * g.stride[3];
                 for (ulong first = rank % team_width; first < width;
                      first += TAPS_PER_TURN * team_width) {
-                    // Four sums, so that no addition waits for the one before it.
-                    float parts[4] = {0.0f};
-                    UNROLLED(i, TAPS_PER_TURN) {
-                        const ulong w = first + i * team_width;
-                        if (w < width)
-                            parts[i % 4] += WEIGHT(g, 4, w) * LOAD(source, row + w * g.stride[4]);
-                    }
-                    const float term = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+                    const float term = turn(source + row + first * g.stride[4], g.stride[4],
+                                            &WEIGHT(g, 4, first), width - first, team_width);
                     add_term(&sum, WEIGHT(g, 1, n) * (WEIGHT(g, 2, c) * (WEIGHT(g, 3, h) * term)));
                 }
             }

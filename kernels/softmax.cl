@@ -5,11 +5,13 @@ kernel void softmax(global const element_t *x, global element_t *y,
 {
     if (work_item() >= chunks)
         return;
-    Chunk values;
+    Chunk values, peaks, sums;
     READ(values, x, 0, MY_CELL);
     UNROLLED(i, LANES) {
         const Exponentials row = found[MY_CELL(2, ACCESS(2) == SAME_CELL ? 0 : i)];
-        values.lane[i] = exp(values.lane[i] - row.peak) / row.sum;
+        peaks.lane[i] = row.peak;
+        sums.lane[i] = row.sum;
     }
+    values.all = exp(values.all - peaks.all) / sums.all;
     WRITE(values, y, 1, MY_CELL);
 }

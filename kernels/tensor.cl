@@ -43,3 +43,11 @@ ulong work_item(void)
 {
     return (ulong)get_group_id(0) * get_local_size(0) + get_local_id(0);
 }
+
+// Takes the fastest-moving index off a row-major cell number.
+INLINE index_t take_index(uint *cell, uint size)
+{
+    const uint index = *cell % size;
+    *cell /= size;
+    return index;
+}

@@ -1,33 +1,61 @@
-"""What is timed."""
+"""What is timed. Tensors are larger than any cache, but for those of the products."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
-from gradview.descriptors.enums import FLOAT_TYPES
-from gradview.descriptors.operator import OperatorDesc, tensor_roles
-from gradview.descriptors.tensor import TensorDesc
+from gradview.bench import jobs
+from gradview.bench.jobs import Job, Sizes
 from gradview.errors import InputError
-from gradview.operators.activation import ActivationReluDesc, ActivationReluGradDesc
-from gradview.operators.resample import Resample1Desc, ResampleGradDesc, Resampling
 from gradview.wording import quoted
 
-# (batch, channels, forward input size, forward output size) of square planes
-_RESAMPLE_SHAPES = (
-    (16, 64, 128, 256),
-    (8, 256, 64, 256),
-    (8, 32, 360, 540),
-    (16, 64, 256, 128),
-    (8, 19, 64, 512),
+# The planes, and the forward pass's side before and after.
+_SQUARES = (
+    ((16, 64), 128, 256),
+    ((8, 256), 64, 256),
+    ((8, 32), 360, 540),
+    ((16, 64), 256, 128),
+    ((8, 19), 64, 512),
 )
-_MODES = {"nearest": "NEAREST_NEIGHBOR", "linear": "LINEAR"}
+_ODD_SQUARES = (
+    ((15, 63), 127, 255),
+    ((7, 255), 63, 257),
+    ((7, 33), 359, 541),
+    ((15, 63), 257, 127),
+    ((7, 19), 65, 513),
+)
+_CUBES = (((32,), 64, 128), ((32,), 128, 64))
+_FANS = (((8, 19), 1, 512), ((1, 1), 1, 512))
+# One call takes 13 s on an H100, since all its threads race for one address.
+_TOO_SLOW_IN_PYTORCH = ("1×1 1→512 linear", 16)
+_MAPS = (16, 64, 256, 256)
+_STEM = (64, 64, 112, 112)
+_ACTIVATIONS = ("RELU", "LEAKY_RELU", "ELU", "SIGMOID", "TANH", "LINEAR")
+_ELEMENT_WISE = ("ADD", "MULTIPLY", "DIVIDE", "MAX", "EXP", "LOG", "CLIP", "CLIP_GRAD")
+_REDUCTIONS = ("SUM", "AVERAGE", "L2", "MAX", "ARGMAX", "LOG_SUM_EXP")
+# ResNet-50 at batch 32: input channels, output channels, the input's side, the window, the stride.
+_LAYERS = (
+    (64, 64, 56, 3, 1),
+    (128, 128, 28, 3, 1),
+    (256, 256, 14, 3, 1),
+    (512, 512, 7, 3, 1),
+    (128, 128, 56, 3, 2),
+    (64, 256, 56, 1, 1),
+    (256, 64, 56, 1, 1),
+    (512, 128, 28, 1, 1),
+    (1024, 256, 14, 1, 1),
+    (512, 2048, 7, 1, 1),
+)
 
 
 @dataclass(frozen=True)
 class Case:
     family: str
     label: str
-    desc: OperatorDesc
+    job: Job
+    # Our own work to set it against, in place of PyTorch's, and what that is called.
+    baseline: tuple[str, Job] | None = None
 
     @property
     def name(self) -> str:
@@ -42,36 +70,125 @@ def cases_matching(words: str) -> list[Case]:
         return word in (name.split() if word.isalpha() else name)
 
     wanted = words.casefold().split()
-    cases = list(_all_cases())
-    if matching := [case for case in cases if all(has(case, word) for word in wanted)]:
+    if matching := [case for case in all_cases() if all(has(case, word) for word in wanted)]:
         return matching
-    raise InputError(f"no benchmark matches {quoted(words)}; one is named '{cases[0].name}'")
+    families = ", ".join(dict.fromkeys(case.family for case in all_cases()))
+    raise InputError(f"no benchmark matches {quoted(words)}; the families are {families}")
 
 
-def _all_cases() -> Iterator[Case]:
-    for family, operator in (("ResampleGrad", ResampleGradDesc), ("Resample", Resample1Desc)):
-        for (n, c, before, after), mode in itertools.product(_RESAMPLE_SHAPES, _MODES):
-            desc = _half_pixel(operator, (n, c), before, after, _MODES[mode])
-            yield from _in_both_types(family, f"{n}×{c} {before}→{after} {mode}", desc)
-    tensor = TensorDesc.packed((16, 64, 256, 256))
-    for family, pointwise in (("ReluGrad", ActivationReluGradDesc), ("Relu", ActivationReluDesc)):
-        described = pointwise.model_validate(dict.fromkeys(tensor_roles(pointwise), tensor))
-        yield from _in_both_types(family, "16×64×256×256", described)
-
-
-def _in_both_types(family: str, label: str, desc: OperatorDesc) -> Iterator[Case]:
-    for data_type in FLOAT_TYPES:
-        yield Case(family, f"{label} f{data_type[-2:]}", desc.with_data_type(data_type))
-
-
-def _half_pixel(
-    operator: type[Resampling], planes: tuple[int, int], before: int, after: int, mode: str
-) -> Resampling:
-    return operator.between(
-        (*planes, before, before),
-        (*planes, after, after),
-        InterpolationMode=mode,
-        Scales=(1, 1, after / before, after / before),
-        InputPixelOffsets=(0.5,) * 4,
-        OutputPixelOffsets=(-0.5,) * 4,
+@cache
+def all_cases() -> tuple[Case, ...]:
+    by_memory = (*_resampling(), *_pointwise(), *_pooling(), *_reductions(), *_normalizations())
+    in_both_types = (
+        Case(case.family, f"{case.label} f{bits}", case.job.in_type(f"FLOAT{bits}"))
+        for case, bits in itertools.product(by_memory, (32, 16))
+        if (case.label, bits) != _TOO_SLOW_IN_PYTORCH
     )
+    return (*in_both_types, *_products(), *_fusion(), *_growth())
+
+
+def _text(sizes: Sizes) -> str:
+    return "×".join(map(str, sizes))
+
+
+def _resampling() -> Iterator[Case]:
+    families = {
+        "ResampleGrad": _SQUARES,
+        "ResampleGradOdd": _ODD_SQUARES,
+        "ResampleGradNHWC": _SQUARES,
+        "ResampleGradVolume": _CUBES,
+        "ResampleGradFan": _FANS,
+        "Resample": _SQUARES,
+    }
+    for family, shapes in families.items():
+        name = "RESAMPLE1" if family == "Resample" else "RESAMPLE_GRAD"
+        for (planes, before, after), mode in itertools.product(shapes, ("nearest", "linear")):
+            axes = 4 - len(planes)
+            job = jobs.resampling(name, planes, (before,) * axes, (after,) * axes, mode)
+            job = job.channels_last() if family.endswith("NHWC") else job
+            yield Case(family, f"{_text(planes)} {before}→{after} {mode}", job)
+
+
+def _pointwise() -> Iterator[Case]:
+    yield Case("ReluGrad", _text(_MAPS), jobs.pointwise("ACTIVATION_RELU_GRAD", _MAPS))
+    for name in _ACTIVATIONS:
+        yield Case("Activation", name.lower(), jobs.pointwise(f"ACTIVATION_{name}", _MAPS))
+    for name in _ELEMENT_WISE:
+        yield Case("ElementWise", name.lower(), jobs.pointwise(f"ELEMENT_WISE_{name}", _MAPS))
+    yield Case("ElementWise", "add a bias", jobs.bias_addition(_MAPS))
+
+
+def _pooling() -> Iterator[Case]:
+    windows = {"2×2/2": (2, 2, 0), "3×3/2": (3, 2, 1), "3×3/1": (3, 1, 1)}
+    for family, suffix in (("Pooling", ""), ("PoolingGrad", "_GRAD")):
+        for kind, (label, window) in itertools.product(("MAX", "AVERAGE"), windows.items()):
+            job = jobs.pooling(f"{kind}_POOLING{suffix}", _STEM, *window)
+            yield Case(family, f"{kind.lower()} {label}", job)
+        job = jobs.pooling(f"AVERAGE_POOLING{suffix}", (512, 2048, 7, 7), 7, 7)
+        yield Case(family, "average 7×7 whole", job)
+    yield Case("Pooling", "lp 2×2/2", jobs.pooling("LP_POOLING", _STEM, 2, 2))
+
+
+def _reductions() -> Iterator[Case]:
+    wide, tall = (16384, 4096), (262144, 256)
+    for family, axis in (("ReduceInner", 1), ("ReduceOuter", 0)):
+        for function, sizes in (*((f, wide) for f in _REDUCTIONS), ("SUM", tall)):
+            label = f"{function.lower()} {_text(sizes)}"
+            yield Case(family, label, jobs.reduction(function, sizes, [axis]))
+    yield Case("ReduceInner", "sum 8×8388608", jobs.reduction("SUM", (8, 2**23), [1]))
+    yield Case("ReduceOuter", "sum per channel", jobs.reduction("SUM", _STEM, [0, 2, 3]))
+
+
+def _normalizations() -> Iterator[Case]:
+    layers = {
+        f"batch {_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION", _STEM),
+        f"batch grad {_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION_GRAD", _STEM),
+        f"instance {_text(_STEM)}": jobs.instance_normalization(_STEM),
+        "layer 65536×768": jobs.layer_normalization(65536, 768),
+        "softmax 65536×1000": jobs.softmax(65536, 1000),
+        "softmax 1024×50257": jobs.softmax(1024, 50257),
+    }
+    return (Case("Normalization", label, job) for label, job in layers.items())
+
+
+def _layer_label(inputs: int, outputs: int, side: int, window: int, stride: int) -> str:
+    return f"{window}×{window}{f'/{stride}' * (stride > 1)} {inputs}→{outputs} on {side}×{side}"
+
+
+def _products() -> Iterator[Case]:
+    for side in (1024, 1536, 2048, 3000, 4096):
+        yield Case("Gemm", f"{side}³ f32", jobs.gemm(side, side, side))
+    for layer in _LAYERS:
+        yield Case("Convolution", f"{_layer_label(*layer)} f32", jobs.convolution(32, *layer))
+    for name in ("LSTM", "GRU"):
+        yield Case(
+            "Recurrent", f"{name.lower()} 128×64×512 f32", jobs.recurrent(name, 128, 64, 512)
+        )
+
+
+def _fusion() -> Iterator[Case]:
+    for layer in (_LAYERS[0], _LAYERS[2], _LAYERS[5]):
+        fused, apart = (jobs.convolution_with_relu(32, *layer, is_fused=f) for f in (True, False))
+        yield Case("Fusion", f"{_layer_label(*layer)} f32", fused, ("unfused", apart))
+
+
+def _growth() -> Iterator[Case]:
+    """Each grows along the axis where a poor algorithm would show: its sums, if it has any."""
+    makers: dict[str, Callable[[int], Job]] = {
+        "resample grad, rows": lambda n: jobs.resampling(
+            "RESAMPLE_GRAD", (8, 16), (128 * n, 128), (256 * n, 256), "linear"
+        ),
+        "resample grad, taps": lambda n: jobs.resampling(
+            "RESAMPLE_GRAD", (8, 16), (1, 1), (256 * n, 256), "linear"
+        ),
+        "relu grad": lambda n: jobs.pointwise("ACTIVATION_RELU_GRAD", (8, 16, 256 * n, 256)),
+        "max pooling grad": lambda n: jobs.pooling("MAX_POOLING_GRAD", (8, 16, 256 * n, 256), 3, 2),
+        "sum": lambda n: jobs.reduction("SUM", (128, 2**16 * n), [1]),
+        "layer normalization": lambda n: jobs.layer_normalization(256, 2**15 * n),
+        "cumulative product": lambda n: jobs.cumulative_product(512, 2**13 * n),
+        "gemm, depth": lambda n: jobs.gemm(1024, 1024 * n, 1024),
+        "convolution, channels": lambda n: jobs.convolution(32, 32 * n, 128, 28, 3),
+        "lstm, steps": lambda n: jobs.recurrent("LSTM", 16 * n, 64, 256),
+    }
+    for label, make in makers.items():
+        yield Case("Growth", f"{label} ×10 f32", make(10), ("a tenth", make(1)))

@@ -1,35 +1,51 @@
 """Checks each case, then times it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pyopencl as cl
 
+from gradview.bench import ceilings, work
 from gradview.bench.cases import Case
-from gradview.bench.stopwatch import median_ms
-from gradview.bench.torch_peer import peer_for
+from gradview.bench.jobs import Job
+from gradview.bench.stopwatch import median_ms, median_of_three_ms
+from gradview.bench.torch_peer import TorchPeer, peer_for
 from gradview.bench.workload import Workload
-from gradview.calls import prepare, read_outputs
-from gradview.descriptors.enums import TensorDataType
+from gradview.descriptors.tensor import lay_out, view_of
 from gradview.errors import DescriptorError, InputError
-from gradview.planning.launch import Launch, assemble
 from gradview.runtime.device import Device
 from gradview.runtime.opencl_device import OpenCLDevice
 
-_COPY_BYTES = 2**29  # far past any cache
+# NaN in both float types, and no index that a reduction can give.
+_POISON = 0xFF
 
 
 @dataclass(frozen=True)
-class Result:
-    """A case that is `wrong` or `skipped` has no times."""
+class Timed:
+    """A job that is `wrong` or `skipped` has no times."""
 
-    family: str
-    label: str
     ms: float | None = None
-    share_of_copy: float | None = None
-    peer_ms: float | None = None
+    # Copying the inputs to the device, and the outputs back.
+    transfer_ms: float | None = None
     wrong: str | None = None
     skipped: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Timed):
+    family: str
+    label: str
+    bytes: int
+    operations: int
+    # A product's speed is set against the device's arithmetic, and any other against its copy.
+    share_of_copy: float | None = None
+    share_of_peak: float | None = None
+    peer: str | None = None
+    peer_ms: float | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.family} {self.label}"
 
     @property
     def speedup(self) -> float | None:
@@ -41,37 +57,74 @@ class Bench:
         if not isinstance(device, OpenCLDevice):
             raise InputError("the benchmark times an OpenCL device; the NumPy reference is not one")
         self.device = device
-        self.peer = peer_for(device.name, device.is_gpu)
-        self.copy_bytes_per_ms = _copy_bandwidth(device)
+
+    @cached_property
+    def peer(self) -> TorchPeer | None:
+        return peer_for(self.device.name, self.device.is_gpu)
+
+    @cached_property
+    def copy_bytes_per_ms(self) -> float:
+        return ceilings.copy_bytes_per_ms(self.device)
+
+    @cached_property
+    def operations_per_ms(self) -> float:
+        return ceilings.operations_per_ms(self.device)
 
     def measure(self, case: Case) -> Result:
-        workload = Workload(case.desc)
+        desc, workload = case.job.desc, Workload(case.job)
+        ours = self.time(case.job, workload)
+        result = Result(
+            **vars(ours),
+            family=case.family,
+            label=case.label,
+            bytes=work.bytes_moved(desc),
+            operations=work.operations(desc),
+        )
+        if not ours.ms:
+            return result
+        if work.is_product(desc):
+            result = replace(
+                result, share_of_peak=result.operations / ours.ms / self.operations_per_ms
+            )
+        else:
+            result = replace(result, share_of_copy=result.bytes / ours.ms / self.copy_bytes_per_ms)
+
+        if case.baseline:
+            name, job = case.baseline
+            other = self.time(job, Workload(job))
+            wrong = other.wrong and f"{name}: {other.wrong}"
+            return replace(result, peer=name, peer_ms=other.ms, wrong=wrong)
+        peer_ms = self.peer.median_ms(desc, workload.inputs) if self.peer else None
+        return replace(result, peer="PyTorch" if peer_ms else None, peer_ms=peer_ms)
+
+    def time(self, job: Job, workload: Workload) -> Timed:
+        device, desc = self.device, job.desc
         try:
-            binding, buffers = prepare(self.device, case.desc, workload.inputs)
+            operator = device.compile(desc)
         except DescriptorError as too_large:
-            return Result(case.family, case.label, skipped=str(too_large))
-        for name, tensor in case.desc.outputs.items():
-            buffers[name].write(np.full(tensor.Sizes, np.nan, tensor.dtype))
-        binding.dispatch()
-        if fault := workload.fault_in(read_outputs(case.desc, buffers)):
-            return Result(case.family, case.label, wrong=fault)
+            return Timed(skipped=str(too_large))
+        host = {n: lay_out(tensor, workload.inputs[n], n) for n, tensor in desc.inputs.items()}
+        host |= {n: np.full(t.size_in_bytes, _POISON, np.uint8) for n, t in desc.outputs.items()}
+        buffers = {name: device.upload(data) for name, data in host.items()}
+        bindings = [operator.bind(**buffers)]
+        if job.then:
+            (output,) = (buffers[name] for name in desc.outputs)
+            bindings.append(
+                device.compile(job.then).bind(**dict.fromkeys(job.then.tensors, output))
+            )
 
-        ms = median_ms(binding.dispatch, self.device.wait)
-        moved = sum(tensor.size_in_bytes for tensor in case.desc.tensors.values())
-        peer_ms = self.peer.median_ms(case.desc, workload.inputs) if self.peer else None
-        return Result(case.family, case.label, ms, moved / ms / self.copy_bytes_per_ms, peer_ms)
+        def launch() -> None:
+            for binding in bindings:
+                binding.dispatch()
 
+        def transfer() -> None:
+            for name in desc.inputs:
+                device._write(buffers[name]._memory, 0, host[name])
+            for name in desc.outputs:
+                device._read(buffers[name]._memory, 0, host[name])
 
-def _copy_bandwidth(device: OpenCLDevice) -> float:
-    """Bytes read plus written per ms, by the driver's copy or by a kernel, whichever is faster."""
-    size = min(_COPY_BYTES, device.largest_buffer_in_bytes // 32 * 16)
-    source = device.upload(np.random.default_rng(0).random(size // 4, np.float32))
-    memories = {"source": source._memory, "target": device.allocate(size)._memory}
-    kernel = assemble("copy", TensorDataType.FLOAT32, ["copy.cl"], {})
-    launch = Launch(kernel, (*memories, np.uint32(size // 16)), size // 16)
-    _, by_kernel = device.compile_launches([launch])
-    copies = (
-        lambda: by_kernel(memories),
-        lambda: cl.enqueue_copy(device.queue, memories["target"], memories["source"]),
-    )
-    return 2 * size / min(median_ms(copy, device.wait) for copy in copies)
+        launch()
+        transfer()
+        if fault := workload.fault_in({n: view_of(host[n], t) for n, t in desc.outputs.items()}):
+            return Timed(wrong=fault)
+        return Timed(median_ms(launch, device.wait), median_of_three_ms(transfer))

@@ -1,10 +1,12 @@
-"""The same work in PyTorch, on the same hardware."""
+"""PyTorch on the same hardware, timed as we are."""
 
 import importlib.util
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from gradview.bench.stopwatch import median_ms
+from gradview.bench.torch_calls import call_for
+from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
 
 
@@ -13,29 +15,28 @@ class TorchPeer:
         self._torch, self._place = torch, place
         self.name = f"PyTorch {torch.__version__} ({place})"
 
-    def median_ms(self, desc: Any, inputs: Mapping[str, Array]) -> float:
-        wait = self._torch.cuda.synchronize if self._place.startswith("cuda") else lambda: None
-        return median_ms(self.call_for(desc, inputs), wait)
+    def median_ms(self, desc: OperatorDesc, inputs: Mapping[str, Array]) -> float | None:
+        """None where PyTorch lacks the operator in this type."""
+        torch = self._torch
+        wait = torch.cuda.synchronize if self._place.startswith("cuda") else lambda: None
+        # TF32 keeps ten bits of each factor. `benchmark` lets cuDNN try all its algorithms.
+        torch.backends.cuda.matmul.allow_tf32 = False
+        cudnn = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
+        with torch.no_grad(), cudnn:
+            try:
+                return median_ms(self.call_for(desc, inputs), wait)
+            except NotImplementedError:
+                return None
 
-    def call_for(self, desc: Any, inputs: Mapping[str, Array]) -> Callable[[], Any]:
-        """The ATen call that autograd would make, without autograd's own overhead."""
-        aten = self._torch.ops.aten
-        first, *rest = (self._torch.from_numpy(array).to(self._place) for array in inputs.values())
-        if desc.operator_type == "ACTIVATION_RELU":
-            return lambda: aten.relu(first)
-        if desc.operator_type == "ACTIVATION_RELU_GRAD":
-            return lambda: aten.threshold_backward(rest[0], first, 0)
-
-        (sizes,) = (list(tensor.Sizes) for tensor in desc.outputs.values())
-        linear = desc.InterpolationMode == "LINEAR"
-        if desc.operator_type == "RESAMPLE1":
-            if linear:
-                return lambda: aten.upsample_bilinear2d(first, sizes[2:], False)
-            return lambda: aten._upsample_nearest_exact2d(first, sizes[2:])
-        incoming = list(first.shape[2:])
-        if linear:
-            return lambda: aten.upsample_bilinear2d_backward(first, incoming, sizes, False)
-        return lambda: aten._upsample_nearest_exact2d_backward(first, incoming, sizes)
+    def call_for(self, desc: OperatorDesc, inputs: Mapping[str, Array]) -> Callable[[], Any]:
+        """PyTorch's tensors have the strides of ours."""
+        tensors = []
+        for name, tensor in desc.inputs.items():
+            kept = tuple(slice(None if step else 1) for step in tensor.element_strides)
+            values = self._torch.from_numpy(inputs[name][kept]).to(self._place)
+            laid_out = values.new_empty_strided(values.shape, tensor.element_strides)
+            tensors.append(laid_out.copy_(values))
+        return call_for(self._torch, desc, *tensors)
 
 
 def peer_for(device_name: str, is_gpu: bool) -> TorchPeer | None:

@@ -1,43 +1,55 @@
-"""Random inputs for a large N×C×H×W case, and a check of every cell of its result.
+"""Random inputs for a large job, and a check of every cell of its result.
 
-The planes repeat with a prime period. The reference then only has to compute one period, and
-all the other planes must equal their twins bit for bit.
+The inputs repeat along the axes on which cells do not depend on each other. The reference then
+only has to compute one period, and all the other cells must equal their twins bit for bit.
 """
+
+from collections.abc import Mapping
 
 import numpy as np
 
+from gradview.bench.jobs import Job
 from gradview.comparison import compare
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
+from gradview.descriptors.tensor import Array, as_stored
 
-_PERIOD = 13
+# The size of values that the operators' `_tame` expects.
+_SPREAD = 4
 
 
 class Workload:
-    def __init__(self, desc: OperatorDesc) -> None:
-        self._one_period = desc.replace(
-            **{
-                name: tensor.replace(Sizes=(1, _PERIOD, *tensor.Sizes[2:]))
-                for name, tensor in desc.tensors.items()
-            }
-        )
+    def __init__(self, job: Job) -> None:
+        self._period = period = job.period
         rng = np.random.default_rng(0)
-        self._distinct = {
-            name: rng.standard_normal(tensor.Sizes).astype(tensor.dtype)
-            for name, tensor in self._one_period.inputs.items()
-        }
+        self._distinct = {}
+        for name, tensor in period.inputs.items():
+            values = _SPREAD * rng.standard_normal(tensor.Sizes, np.float32)
+            self._distinct[name] = as_stored(
+                tensor, period._tame(name, values.astype(tensor.dtype))
+            )
         self.inputs = {
-            name: np.resize(self._distinct[name], tensor.Sizes)
-            for name, tensor in desc.inputs.items()
+            name: _repeated(self._distinct[name], tensor.Sizes)
+            for name, tensor in job.desc.inputs.items()
         }
 
-    def fault_in(self, outputs: dict[str, Array]) -> str | None:
-        planes = {name: array.reshape(-1, *array.shape[2:]) for name, array in outputs.items()}
-        first = {name: array[np.newaxis, :_PERIOD] for name, array in planes.items()}
-        for name, comparison in compare(self._one_period, self._distinct, first).items():
+    def fault_in(self, outputs: Mapping[str, Array]) -> str | None:
+        first = {
+            name: outputs[name][tuple(map(slice, tensor.Sizes))]
+            for name, tensor in self._period.outputs.items()
+        }
+        for name, comparison in compare(self._period, self._distinct, first).items():
             if not comparison.passed:
                 return f"{name} {comparison}"
-            bits = planes[name].view(np.uint8)
-            if not np.array_equal(bits[_PERIOD:], bits[:-_PERIOD]):
-                return f"{name} differs between planes that had the same input"
+            bits = outputs[name].view(f"u{outputs[name].itemsize}")
+            for axis, period in enumerate(first[name].shape):
+                bits = bits.swapaxes(0, axis)
+                if not np.array_equal(bits[period:], bits[:-period]):
+                    return f"{name} differs between cells that had the same input"
+                bits = bits[:period].swapaxes(0, axis)
         return None
+
+
+def _repeated(values: Array, sizes: tuple[int, ...]) -> Array:
+    for axis in reversed(range(values.ndim)):
+        if values.shape[axis] < sizes[axis]:
+            values = values.take(np.arange(sizes[axis]) % values.shape[axis], axis)
+    return values

@@ -30,8 +30,7 @@ def bench(
         cases, "Timing", console=console, transient=True, disable=not console.is_terminal
     )
     results = [runner.measure(case) for case in progress]
-    print(
-        json.dumps(as_data(runner, results), indent=1) if as_json else as_markdown(runner, results)
-    )
+    data = as_data(runner, results)
+    print(json.dumps(data, indent=1) if as_json else as_markdown(data))
     if any(result.wrong for result in results):
         raise typer.Exit(1)

@@ -153,7 +153,7 @@ class AveragePoolingDesc(_Pooling):
         check_windows(self, self.InputTensor, "OutputTensor", may_be_empty=self.IncludePadding)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [summing(self, tuning, "average_pooling", np.int32(self.IncludePadding))]
+        return [summing(self, tuning, "average_pooling", self.IncludePadding)]
 
 
 class LpPoolingDesc(_Pooling):
@@ -181,7 +181,7 @@ class LpPoolingDesc(_Pooling):
         check_windows(self, self.InputTensor, "OutputTensor", may_be_empty=True)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [summing(self, tuning, "lp_pooling", np.int32(self.P))]
+        return [summing(self, tuning, "lp_pooling", self.P)]
 
 
 class _MaxPooling(_Pooling):
@@ -276,7 +276,7 @@ class AveragePoolingGradDesc(_Pooling, GradientDesc):
         check_windows(self, whole, "InputGradientTensor", may_be_empty=self.IncludePadding)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [summing(self, tuning, "average_pooling_grad", np.int32(self.IncludePadding))]
+        return [summing(self, tuning, "average_pooling_grad", self.IncludePadding)]
 
 
 class MaxPoolingGradDesc(_Pooling, GradientDesc):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gradview.descriptors.tensor import TensorDesc
-from gradview.planning.fixed import index_macro, initialiser
+from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.fusion import fused_macro, fused_parameters
 from gradview.planning.launch import Argument, Launch, Scratch, assemble
 from gradview.planning.movement import Box, box_in, copy_box
@@ -40,7 +40,7 @@ def _plain(desc: "ConvolutionDesc", fixed: dict[str, str], only_nan: bool = Fals
     kernel = assemble(
         "convolution", desc.data_type, files, fused_macro(desc.FusedActivation) | fixed
     )
-    table = np.hstack(_shape(desc, desc.FilterTensor)).astype(np.int64)
+    table = table_of(_shape(desc, desc.FilterTensor))
     count = desc.OutputTensor.element_count
     arguments = (*_operands(desc, "FilterTensor"), table, np.uint32(count), np.int32(only_nan))
     return Launch(kernel, arguments, count)

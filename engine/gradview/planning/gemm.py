@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gradview.descriptors.tensor import TensorDesc
-from gradview.planning.fixed import index_macro, initialiser
+from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.fusion import fused_macro, fused_parameters
 from gradview.planning.launch import Argument, Launch, assemble
 from gradview.planning.product import Product, best_tile, product_launch
@@ -65,7 +65,7 @@ def plan_gemm(desc: "GemmDesc", tuning: Tuning) -> list[Launch]:
         ]
 
     kernel = assemble("gemm", desc.data_type, [*_FILES, "long_sum.cl", "gemm.cl"], fused)
-    shape = np.hstack([*strides, sizes]).astype(np.int64)
+    shape = table_of([*strides, *sizes])
     return [
         Launch(kernel, (*operands, shape, np.uint32(output.element_count)), output.element_count)
     ]

@@ -1,26 +1,28 @@
-"""Plans pooling and its gradients."""
+"""Plans pooling and its gradients: the Pooling struct of pooling_windows.cl."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.pooled_axes import PooledAxis, pooled_axes
 from gradview.descriptors.tensor import TensorDesc
-from gradview.planning.fixed import index_macro, initialiser
+from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.launch import Argument, Launch, Scratch, assemble, ceil_div
-from gradview.planning.layout import layouts, offset_macro
+from gradview.planning.layout import memory_order
 from gradview.planning.tuning import Tuning
 
 _FLAT = PooledAxis(size=1, stride=1, window=1, start=0, end=0, dilation=1)
 _MOST_UNROLLED_TERMS = 64
+# Neighbouring rows share their index arithmetic and many loads.
+_ITEM_ROWS = 4
+_MOST_TERMS_PER_ITEM = 64
 
 
-def summing(desc: OperatorDesc, tuning: Tuning, name: str, setting: Argument) -> Launch:
-    """A kernel of pooling_sums.cl. Each adds up cells of the operator's last input."""
-    *_, (read, source), (written, target) = desc.tensors.items()
-    files = ["long_sum.cl", "pooling_sums.cl"]
-    return _launch(desc, tuning, name, files, (read, written, setting), source, target)
+def summing(desc: OperatorDesc, tuning: Tuning, name: str, setting: int) -> Launch:
+    """A kernel of pooling_sums.cl that reads one tensor."""
+    return _sums(desc, tuning, name, setting, None)
 
 
 def plan_max_pooling(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
@@ -33,19 +35,28 @@ def plan_max_pooling(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
 
 
 def plan_max_pooling_grad(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
-    dy = desc.tensors["InputGradientTensor"]
-    marks = Scratch(ceil_div(dy.element_count * _mark_bytes(_axes(desc)), 4) * 4)
+    windows = TensorDesc.packed(desc.tensors["InputGradientTensor"].Sizes)
+    marks = Scratch(windows.element_count * _mark_bytes(_axes(desc)))
     return [
-        _maxima(desc, tuning, (None, None, None, marks), dy, dy),
-        summing(desc, tuning, "max_pooling_grad", marks),
+        _maxima(desc, tuning, (None, None, None, marks), windows, windows),
+        _sums(desc, tuning, "max_pooling_grad", 0, marks),
     ]
+
+
+def _sums(
+    desc: OperatorDesc, tuning: Tuning, name: str, setting: int, marks: Scratch | None
+) -> Launch:
+    *_, (read, source), (written, target) = desc.tensors.items()
+    tensors = source, target, TensorDesc.packed(source.Sizes)
+    files = ["long_sum.cl", "pooling_sums.cl"]
+    return _launch(desc, tuning, name, files, (read, written, marks), tensors, setting)
 
 
 def _maxima(
     desc: OperatorDesc, tuning: Tuning, results: tuple[Argument, ...], *pooled: TensorDesc
 ) -> Launch:
-    x, operands = desc.tensors["InputTensor"], ("InputTensor", *results)
-    return _launch(desc, tuning, "max_pooling", ["pooling_max.cl"], operands, x, *pooled)
+    tensors, operands = (desc.tensors["InputTensor"], *pooled), ("InputTensor", *results)
+    return _launch(desc, tuning, "max_pooling", ["pooling_max.cl"], operands, tensors)
 
 
 def _launch(
@@ -54,21 +65,32 @@ def _launch(
     name: str,
     files: list[str],
     operands: tuple[Argument, ...],
-    *tensors: TensorDesc,
+    tensors: Sequence[TensorDesc],
+    setting: int = 0,
 ) -> Launch:
-    """One work item per cell of the second of `tensors`."""
-    axes, shapes = _axes(desc), [(tensor.Sizes, tensor.element_strides) for tensor in tensors]
-    rows = [(a.size, a.window_count, a.window, a.stride, a.start, a.dilation) for a in axes]
+    """`tensors` are the kernel's SOURCE, TARGET and INDICES."""
+    axes, sizes = _axes(desc), _place(tensors[1].Sizes, depth=1)
+    shape = [
+        [(a.size, a.window_count, a.window, a.stride, a.start, a.dilation) for a in axes],
+        sizes,
+        [_place(tensor.element_strides, depth=0) for tensor in tensors],
+        memory_order(tensors[0])[-1] == 1,
+        setting,
+    ]
     defines: dict[str, int | str] = {"MARK": "ushort" if _mark_bytes(axes) == 2 else "uint"}
+    defines["FINDS_WINNERS"], item_rows = 1, 1
     if tuning.is_large(desc.tensors.values()):
-        reach = max(a.start + a.size + a.end + a.stride + a.dilation for a in axes)
-        defines |= {"SHAPE": initialiser(rows), **offset_macro(*shapes)}
-        defines |= index_macro(desc.tensors.values(), reach)
-        defines |= _unrolling(axes, over_windows=name.endswith("_grad"))
-    kernel = assemble(name, desc.data_type, ["layout.cl", "pooling_windows.cl", *files], defines)
-    cells = tensors[1].element_count
-    tables = np.array(rows, np.int32 if "INDEX" in defines else np.int64), layouts(*shapes)
-    return Launch(kernel, (*operands, *tables, np.uint32(cells)), cells)
+        reach = max(setting, *(a.start + a.size + a.end + a.stride + a.dilation for a in axes))
+        defines |= {"SHAPE": initialiser(shape), **index_macro(desc.tensors.values(), reach)}
+        defines["FINDS_WINNERS"] = int(any(operands[2:]))
+        z, y, x = (ceil_div(a.span, a.stride) if name.endswith("_grad") else a.window for a in axes)
+        if (terms := z * y * x) <= _MOST_UNROLLED_TERMS:
+            defines |= {"MOST(a)": f"((a) == 0 ? {z} : (a) == 1 ? {y} : {x})", "MOST_TERMS": terms}
+            item_rows = _item_rows(sizes[3], terms)
+        defines["ITEM_ROWS"] = item_rows
+    kernel = assemble(name, desc.data_type, ["pooling_windows.cl", *files], defines)
+    items = tensors[1].element_count // sizes[3] * ceil_div(sizes[3], item_rows)
+    return Launch(kernel, (*operands, table_of(shape), np.uint32(items)), items)
 
 
 def _axes(desc: OperatorDesc) -> list[PooledAxis]:
@@ -76,13 +98,15 @@ def _axes(desc: OperatorDesc) -> list[PooledAxis]:
     return [_FLAT, *pooled_axes(desc, whole.Sizes)][-3:]
 
 
+def _place(values: tuple[int, ...], depth: int) -> tuple[int, ...]:
+    return values if len(values) == 5 else (*values[:2], depth, *values[2:])
+
+
 def _mark_bytes(axes: list[PooledAxis]) -> int:
     return 2 if math.prod(min(axis.span, axis.size) for axis in axes) <= 2**16 else 4
 
 
-def _unrolling(axes: list[PooledAxis], over_windows: bool) -> dict[str, int | str]:
-    """The most windows over a cell, or cells in a window, if those are few."""
-    z, y, x = (ceil_div(a.span, a.stride) if over_windows else a.window for a in axes)
-    if z * y * x > _MOST_UNROLLED_TERMS:
-        return {}
-    return {"MOST(a)": f"((a) == 0 ? {z} : (a) == 1 ? {y} : {x})", "MOST_TERMS": z * y * x}
+def _item_rows(height: int, terms: int) -> int:
+    """A short plane goes whole, since a ragged last item needs a branch for each row."""
+    wanted = height if height < 2 * _ITEM_ROWS else _ITEM_ROWS
+    return max(1, min(wanted, _MOST_TERMS_PER_ITEM // terms))

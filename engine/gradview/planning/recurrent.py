@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradview.planning.fixed import index_macro, initialiser
+from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.launch import Kernel, Launch, Scratch, assemble, ceil_div, scratch_limit
 from gradview.planning.product import Product, best_tile, product_launch
 from gradview.planning.recurrent_network import FILES, FLOAT_BYTES, Network
@@ -29,7 +29,7 @@ def _plain(network: Network, tuning: Tuning) -> list[Launch]:
     wave, group = min(network.sequences, max(1, room)), tuning.work_group_size
     arguments = (
         *network.arguments(Scratch(wave * network.sequence_bytes)),
-        np.hstack([np.ravel(field) for field in network.shape]).astype(np.int64),
+        table_of(network.shape),
     )
     return [
         Launch(

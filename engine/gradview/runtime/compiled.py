@@ -28,15 +28,15 @@ class Dispatch(ABC):
         """Wait, then give its start and end on the device's clock."""
 
 
-# Queues an operator on the device's memory objects, given by tensor name.
-Enqueue = Callable[[Mapping[str, Any]], Dispatch]
+# Takes the device's memory objects by tensor name, and returns what queues the operator on them.
+Bind = Callable[[Mapping[str, Any]], Callable[[], Dispatch]]
 
 
 class CompiledOperator:
     def __init__(
-        self, device: "Device", desc: OperatorDesc, kernels: tuple[Kernel, ...], enqueue: Enqueue
+        self, device: "Device", desc: OperatorDesc, kernels: tuple[Kernel, ...], bind: Bind
     ) -> None:
-        self.device, self.desc, self._enqueue = device, desc, enqueue
+        self.device, self.desc, self._bind = device, desc, bind
         self.kernels = tuple(dict.fromkeys(kernels))
         self._owned: dict[str, Buffer] = {}
         # One dispatch's launches share scratch memory, so another's must not come between them.
@@ -97,8 +97,9 @@ class Binding:
         self._written = [
             self._staged[name] for name in operator.desc.outputs if name in self._staged
         ]
-        self._memories = {name: buffer._memory for name, buffer in buffers.items()}
-        self._memories |= {name: stage._memory for name, (_, stage) in self._staged.items()}
+        memories = {name: buffer._memory for name, buffer in buffers.items()}
+        memories |= {name: stage._memory for name, (_, stage) in self._staged.items()}
+        self._enqueue = operator._bind(memories)
 
     def dispatch(self) -> Dispatch:
         """Queue one run and return at once. Nothing is copied to or from the host."""
@@ -106,7 +107,7 @@ class Binding:
         with self.operator._dispatching:
             for view, stage in self._staged.values():
                 device._copy(stage, view, view.size_in_bytes)
-            dispatch = self.operator._enqueue(self._memories)
+            dispatch = self._enqueue()
             for view, stage in self._written:
                 device._copy(view, stage, view.size_in_bytes)
         return dispatch

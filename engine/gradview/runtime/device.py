@@ -13,7 +13,7 @@ from gradview.errors import DescriptorError, InputError
 from gradview.planning.launch import Kernel
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList
-from gradview.runtime.compiled import CompiledOperator, Enqueue
+from gradview.runtime.compiled import Bind, CompiledOperator
 from gradview.wording import bytes_text, quoted
 
 
@@ -76,7 +76,7 @@ class Device(ABC):
             )
 
     @abstractmethod
-    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Enqueue]: ...
+    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]: ...
 
     @abstractmethod
     def _allocate(self, size_in_bytes: int) -> Any: ...

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,16 @@ import pyopencl as cl
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
 from gradview.errors import DeviceError
-from gradview.planning.launch import Kernel, Launch, Scratch, ceil_div
+from gradview.planning.launch import Argument, Kernel, Launch, Scratch, ceil_div
 from gradview.planning.tuning import Tuning, cpu_tuning, gpu_tuning
 from gradview.runtime.buffer import Buffer
-from gradview.runtime.compiled import Dispatch, Enqueue
+from gradview.runtime.compiled import Bind, Dispatch
 from gradview.runtime.device import Device
 
 # Some drivers write a build log on success. A failed build raises, with its log.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
 
 _PROGRAMS_KEPT = 256
-# One entry per kernel argument: its type, or None for a buffer.
-_ScalarTypes = tuple[np.dtype[Any] | None, ...]
 
 
 @contextmanager
@@ -46,23 +44,26 @@ class _Queued(Dispatch):
             return self.events[0].profile.start, self.events[-1].profile.end
 
 
-class _BuiltKernel:
-    def __init__(self, queue: cl.CommandQueue, kernel: cl.Kernel, types: _ScalarTypes) -> None:
-        self._queue = queue
-        self._kernel = kernel
-        # Told the types, pyopencl sets the arguments several times as fast.
-        kernel.set_scalar_arg_dtypes(types)
-        # A kernel object holds its arguments, so setting them and launching must not be split.
-        self._lock = threading.Lock()
-        # Some devices advertise more than they take; only the kernel knows.
-        self.largest_group: int = kernel.get_work_group_info(
-            cl.kernel_work_group_info.WORK_GROUP_SIZE, queue.device
-        )
+class _BoundLaunch:
+    """A kernel object of its own keeps its arguments, so a dispatch has none to set."""
 
-    def launch(self, arguments: list[Any], work_items: int, group: int) -> cl.Event:
-        padded = ceil_div(work_items, group) * group
-        with self._lock:
-            return self._kernel(self._queue, (padded,), (group,), *arguments)
+    def __init__(
+        self, device: "OpenCLDevice", program: cl.Program, launch: Launch, values: list[Any]
+    ) -> None:
+        self._queue, self._kernel = device.queue, cl.Kernel(program, launch.kernel.name)
+        self._values = values  # OpenCL does not keep an argument's buffer alive
+        for index, value in enumerate(values):
+            self._kernel.set_arg(index, value)
+        # Some devices advertise more than they take; only the kernel knows.
+        largest = self._kernel.get_work_group_info(
+            cl.kernel_work_group_info.WORK_GROUP_SIZE, self._queue.device
+        )
+        # Never left to the driver: PoCL would compile again for each shape.
+        group = launch.work_group_size or min(device.tuning.work_group_size, largest)
+        self._range = (ceil_div(launch.work_items, group) * group,), (group,)
+
+    def enqueue(self) -> cl.Event:
+        return cl.enqueue_nd_range_kernel(self._queue, self._kernel, *self._range)
 
 
 def _tuning_for(device: cl.Device, is_gpu: bool) -> Tuning:
@@ -87,7 +88,6 @@ class OpenCLDevice(Device):
             self.queue = cl.CommandQueue(self.context, properties=profiling)
         self._building = threading.Lock()
         self._program = lru_cache(_PROGRAMS_KEPT)(self._build_program)
-        self._kernel = lru_cache(_PROGRAMS_KEPT)(self._build_kernel)
 
     def wait(self) -> None:
         with _reporting("finish its work"):
@@ -98,45 +98,38 @@ class OpenCLDevice(Device):
         program.build(["-cl-std=CL1.2"])
         return program
 
-    def _build_kernel(self, kernel: Kernel, types: _ScalarTypes) -> _BuiltKernel:
-        with self._building:
-            built = cl.Kernel(self._program(kernel.source), kernel.name)
-            return _BuiltKernel(self.queue, built, types)
-
-    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Enqueue]:
+    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]:
         return self.compile_launches(desc._plan(self.tuning))
 
-    def compile_launches(self, launches: list[Launch]) -> tuple[tuple[Kernel, ...], Enqueue]:
-        wanted = {a for launch in launches for a in launch.arguments if isinstance(a, Scratch)}
-        scratch = {each: self.allocate(each.size_in_bytes)._memory for each in wanted}
-        with _reporting("build a kernel"):
-            steps = [self._step(launch, scratch) for launch in launches]
+    def compile_launches(self, launches: list[Launch]) -> tuple[tuple[Kernel, ...], Bind]:
+        with _reporting("build a kernel"), self._building:
+            programs = [self._program(launch.kernel.source) for launch in launches]
+        shared = {id(argument): argument for launch in launches for argument in launch.arguments}
+        resident = {key: self._resident(argument) for key, argument in shared.items()}
+        arguments = [[resident[id(a)] for a in launch.arguments] for launch in launches]
 
-        def enqueue(memories: Mapping[str, cl.Buffer]) -> Dispatch:
-            with _reporting("launch a kernel"):
-                return _Queued([step(memories) for step in steps])
+        def bind(memories: Mapping[str, cl.Buffer]) -> Callable[[], Dispatch]:
+            values = ([memories[a] if isinstance(a, str) else a for a in own] for own in arguments)
+            with _reporting("bind a kernel"):
+                steps = list(map(partial(_BoundLaunch, self), programs, launches, values))
 
-        return tuple(launch.kernel for launch in launches), enqueue
+            def enqueue() -> Dispatch:
+                with _reporting("launch a kernel"):
+                    return _Queued([step.enqueue() for step in steps])
 
-    def _step(
-        self, launch: Launch, scratch: Mapping[Scratch, cl.Buffer]
-    ) -> Callable[[Mapping[str, cl.Buffer]], cl.Event]:
-        types = tuple(a.dtype if isinstance(a, np.generic) else None for a in launch.arguments)
-        kernel = self._kernel(launch.kernel, types)
-        # Never left to the driver: PoCL would compile again for each shape.
-        group = launch.work_group_size or min(self.tuning.work_group_size, kernel.largest_group)
-        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-        resident = [
-            cl.Buffer(self.context, flags, hostbuf=np.ascontiguousarray(a))
-            if isinstance(a, np.ndarray)
-            else scratch[a]
-            if isinstance(a, Scratch)
-            else a
-            for a in launch.arguments
-        ]
-        return lambda memories: kernel.launch(
-            [memories[a] if isinstance(a, str) else a for a in resident], launch.work_items, group
-        )
+            return enqueue
+
+        return tuple(launch.kernel for launch in launches), bind
+
+    def _resident(self, argument: Argument) -> Any:
+        """Scratch memory and tables become buffers."""
+        if isinstance(argument, Scratch):
+            return self.allocate(argument.size_in_bytes)._memory
+        if isinstance(argument, np.ndarray):
+            flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+            with _reporting("copy a table"):
+                return cl.Buffer(self.context, flags, hostbuf=np.ascontiguousarray(argument))
+        return argument
 
     def _allocate(self, size_in_bytes: int) -> cl.Buffer:
         with _reporting(f"allocate {size_in_bytes:,} bytes"):

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, view_of
 from gradview.planning.launch import Kernel
 from gradview.runtime.buffer import Buffer
-from gradview.runtime.compiled import Dispatch, Enqueue
+from gradview.runtime.compiled import Bind, Dispatch
 from gradview.runtime.device import Device
 
 
@@ -32,7 +33,7 @@ class ReferenceDevice(Device):
     def wait(self) -> None:
         """Its work is done by the time that it is queued."""
 
-    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Enqueue]:
+    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]:
         def evaluate(memories: Mapping[str, Array]) -> Dispatch:
             views = {name: view_of(memories[name], tensor) for name, tensor in desc.tensors.items()}
             with self._in_order, np.errstate(over="ignore"):
@@ -42,7 +43,7 @@ class ReferenceDevice(Device):
                     views[name][...] = expected.values
             return _Finished()
 
-        return (), evaluate
+        return (), lambda memories: partial(evaluate, memories)
 
     def _allocate(self, size_in_bytes: int) -> Array:
         return np.zeros(size_in_bytes, np.uint8)

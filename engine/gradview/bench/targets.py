@@ -1,0 +1,70 @@
+"""The speeds that gradview aims for, and whether a run reaches them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from gradview.bench.cases import all_cases
+from gradview.bench.runner import Result
+
+_OTHER_GRADIENTS = ("ResampleGradOdd", "ResampleGradNHWC", "ResampleGradVolume", "ResampleGradFan")
+# Ten times the work may take this many times as long: the smaller size gains from the caches.
+_LONGEST_GROWTH = 13
+
+
+@dataclass(frozen=True)
+class _Measure:
+    wording: str
+    field: str
+    summary: Callable[[Iterable[float]], float]
+
+
+_MEAN_OF_COPY = _Measure("of copy, geometric mean", "share_of_copy", geometric_mean)
+_LEAST_OF_COPY = _Measure("of copy, worst case", "share_of_copy", min)
+_MEAN_OF_PEER = _Measure("of PyTorch's speed, geometric mean", "speedup", geometric_mean)
+_LEAST_OF_PEER = _Measure("of PyTorch's speed, worst case", "speedup", min)
+_AGAINST_UNFUSED = _Measure("of the unfused speed, worst case", "speedup", min)
+_AGAINST_A_TENTH = _Measure(
+    "of the speed at a tenth of the size, worst case", "speedup", lambda ratios: 10 * min(ratios)
+)
+
+_GROWTH = ("Growth", _AGAINST_A_TENTH, 10 / _LONGEST_GROWTH)
+_ON_A_GPU = (
+    ("ResampleGrad", _MEAN_OF_COPY, 0.85),
+    ("ResampleGrad", _LEAST_OF_COPY, 0.6),
+    *((family, _LEAST_OF_PEER, 1) for family in ("ResampleGrad", *_OTHER_GRADIENTS)),
+    ("Resample", _MEAN_OF_COPY, 0.8),
+    *((family, _MEAN_OF_COPY, 0.95) for family in ("ReluGrad", "Activation", "ElementWise")),
+    *(
+        (family, _MEAN_OF_PEER, 1)
+        for family in ("Pooling", "PoolingGrad", "ReduceInner", "ReduceOuter", "Normalization")
+    ),
+    ("Gemm", _LEAST_OF_PEER, 0.7),
+    ("Convolution", _LEAST_OF_PEER, 0.6),
+    ("Recurrent", _LEAST_OF_PEER, 0.5),
+    ("Fusion", _AGAINST_UNFUSED, 1),
+    _GROWTH,
+)
+_ON_A_CPU = (("ResampleGrad", _MEAN_OF_PEER, 3), ("ResampleGrad", _LEAST_OF_PEER, 1), _GROWTH)
+
+
+@dataclass(frozen=True)
+class Target:
+    family: str
+    measure: str
+    goal: float
+    measured: float
+
+    @property
+    def is_met(self) -> bool:
+        return self.measured >= self.goal
+
+
+def targets_of(results: Sequence[Result], is_gpu: bool) -> list[Target]:
+    """Those for which the run has every case of the family."""
+    targets = []
+    for family, measure, goal in _ON_A_GPU if is_gpu else _ON_A_CPU:
+        values = [getattr(result, measure.field) for result in results if result.family == family]
+        if all(values) and len(values) == sum(case.family == family for case in all_cases()):
+            targets.append(Target(family, measure.wording, goal, measure.summary(values)))
+    return targets
