@@ -5,9 +5,8 @@
 constant Convolution conv = SHAPE;
 
 #define OPERANDS                                                                         \
-    global const element_t *restrict input, global const element_t *restrict filter,     \
-    global const element_t *restrict bias, global element_t *restrict output,            \
-    global const float *restrict fused
+    global const element_t *input, global const element_t *filter,                       \
+    global const element_t *bias, global element_t *output, global const float *fused
 #define OPERAND_NAMES input, filter, bias, output, fused
 
 typedef struct {

@@ -3,9 +3,8 @@
 constant Gemm g = SHAPE;
 
 #define OPERANDS                                                                         \
-    global const element_t *restrict a, global const element_t *restrict b,              \
-    global const element_t *restrict c, global element_t *restrict y, float alpha,       \
-    float beta, global const float *restrict fused
+    global const element_t *a, global const element_t *b, global const element_t *c,     \
+    global element_t *y, float alpha, float beta, global const float *fused
 #define OPERAND_NAMES a, b, c, y, alpha, beta, fused
 
 INLINE float left(OPERANDS, index_t matrix, index_t row, uint run, index_t k)

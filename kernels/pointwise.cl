@@ -6,29 +6,35 @@ typedef union {
     value_t lane[PACKED_LANES];
 } Packet;
 
-// For packed tensors: one work item per packet. The hint keeps CPU compilers from taking the
-// vectors apart.
-__attribute__((vec_type_hint(float4)))
+// For packed tensors: a work item takes PACKETS packets, a work-group's width apart.
 kernel void pointwise_packed(global const element_t *a, global const element_t *b,
                              global element_t *result, constant value_t *p, uint count)
 {
-    const ulong packet = work_item();
-    const ulong first = packet * PACKED_LANES;
+    const ulong step = get_local_size(0);
+    const ulong first = get_group_id(0) * step * PACKETS + get_local_id(0);
+    const ulong whole_packets = count / PACKED_LANES;
 
-    if (first + PACKED_LANES <= count) {
-        const uint4 a_bits = ((global const uint4 *)a)[packet];
-        const uint4 b_bits = ((global const uint4 *)b)[packet];
-        const Packet as = {UNPACK(PACKED_LANES, a_bits)}, bs = {UNPACK(PACKED_LANES, b_bits)};
+    // All loads come first, so that they are under way together.
+    uint4 a_bits[PACKETS], b_bits[PACKETS];
+    UNROLLED(n, PACKETS) if (first + n * step < whole_packets) {
+        a_bits[n] = ((global const uint4 *)a)[first + n * step];
+        b_bits[n] = ((global const uint4 *)b)[first + n * step];
+    }
+    UNROLLED(n, PACKETS) if (first + n * step < whole_packets) {
+        const uint4 a_packet = a_bits[n], b_packet = b_bits[n];
+        const Packet as = {UNPACK(PACKED_LANES, a_packet)}, bs = {UNPACK(PACKED_LANES, b_packet)};
         Packet values;
         UNROLLED(i, PACKED_LANES)
             values.lane[i] = APPLY(as.lane[i], bs.lane[i], p);
         uint4 result_bits;
         PACK(PACKED_LANES, uint4, result_bits, values.all);
-        ((global uint4 *)result)[packet] = result_bits;
-    } else {
-        for (ulong i = first; i < count; i++)
-            STORE(result, i, APPLY(LOAD(a, i), LOAD(b, i), p));
+        ((global uint4 *)result)[first + n * step] = result_bits;
     }
+
+    // The first work items take the cells that fill no packet.
+    const ulong rest = whole_packets * PACKED_LANES + work_item();
+    if (rest < count)
+        STORE(result, rest, APPLY(LOAD(a, rest), LOAD(b, rest), p));
 }
 
 // For any strides. `layouts` has those of a, b and the result.

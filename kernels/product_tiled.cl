@@ -18,9 +18,7 @@
 #define COLUMN_BANDS (ITEM_COLUMNS / 4)
 #define BAND_COLUMNS (4 * WORKER_COLUMNS)
 // Workers stand in patches this wide, since a square patch reads the fewest distinct cells.
-#ifndef PATCH
 #define PATCH 8
-#endif
 
 // A stage holds, for each term, a line of left cells and a line of right ones. The four spare
 // cells of a line spread a column of it over the banks of local memory.
@@ -119,10 +117,7 @@ kernel void KERNEL_NAME(OPERANDS)
     fetch(OPERAND_NAMES, &corner, 0, lefts, rights);
 
     // Terms are added in blocks, and the blocks to a total, which keeps long sums accurate.
-#ifndef VOLATILE
-#define VOLATILE
-#endif
-    VOLATILE float4 totals[ITEM_ROWS][COLUMN_BANDS];
+    float4 totals[ITEM_ROWS][COLUMN_BANDS];
     UNROLLED(i, ITEM_ROWS) UNROLLED(j, COLUMN_BANDS)
         totals[i][j] = 0.0f;
 #pragma unroll 1
@@ -134,7 +129,8 @@ kernel void KERNEL_NAME(OPERANDS)
         for (const uint end = min(step + BLOCK_STEPS, (uint)STEPS); step < end; step++) {
             local float4 *stage = memory + step % 2 * (STAGE / 4);
             fill_stage((local float *)stage, lefts, rights);
-            // Before the barrier, or the compiler puts the loads off until they are needed.
+            // Before the barrier, and through pointers without `restrict`: otherwise NVIDIA's
+            // compiler puts the loads off until they are needed, and nothing hides their delay.
             // The last step fetches itself again, which is cheaper than a branch.
             fetch(OPERAND_NAMES, &corner, min(step + 1, (uint)STEPS - 1), lefts, rights);
             barrier(CLK_LOCAL_MEM_FENCE);

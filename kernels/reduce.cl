@@ -9,6 +9,9 @@
 // A work item starts from the first of RUN states and combines the others into it. Levels follow
 // each other until one state per group is left, so the order is fixed and rounding errors grow
 // only with the logarithm of a group's size. The first level has no `below`, the last no `above`.
+
+#define BATCH 8
+
 kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint groups, uint members,
                    uint states, global const State *below, global State *above)
 {
@@ -19,22 +22,30 @@ kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint group
 
     Cell cell = {layouts, (uint)(work_item() % groups), 0, members};
     State total;
-    for (ulong i = first; i < end; i++) {
-        cell.member = (uint)i;
-        State next;
-        if (below) {
-            next = below[i * groups + cell.group];
-        } else {
+    if (below) {
+        // A whole batch is loaded before any is needed. Past the end, the last state stands in.
+        total = below[first * groups + cell.group];
+        for (ulong start = first + 1; start < end; start += BATCH) {
+            State batch[BATCH];
+            UNROLLED(i, BATCH)
+                batch[i] = below[min(start + i, end - 1) * groups + cell.group];
+            UNROLLED(i, BATCH) if (start + i < end)
+                combine(mode, total, batch[i], &total);
+        }
+    } else {
+        for (ulong i = first; i < end; i++) {
+            cell.member = (uint)i;
             cell.value = LOAD(x, offset_in(0, cell));
 #if defined(SECOND)
             cell.second = LOAD(SECOND, offset_in(1, cell));
 #endif
+            State next;
             map(OPERAND_NAMES, mode, cell, &next);
+            if (i == first)
+                total = next;
+            else
+                combine(mode, total, next, &total);
         }
-        if (i == first)
-            total = next;
-        else
-            combine(mode, total, next, &total);
     }
 
     cell.member = 0;

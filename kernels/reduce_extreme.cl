@@ -18,15 +18,16 @@ INLINE void map(OPERANDS, uint mode, Cell cell, State *state)
 
 INLINE bool beats(uint mode, value_t a, value_t b)
 {
-    return (mode & LARGEST ? a > b : a < b) || (a != a && b == b);
+    return !(mode & LARGEST ? a <= b : a >= b) & (b == b);
 }
 
 INLINE void combine(uint mode, State a, State b, State *state)
 {
     // Only an index shows which of two equal values won.
     const bool b_has_rank = mode & LAST_OF_EQUALS ? b.member > a.member : b.member < a.member;
-    const bool b_wins = mode & (INDEX_32 | INDEX_64) && b_has_rank ? !beats(mode, a.value, b.value)
-                                                                   : beats(mode, b.value, a.value);
+    const bool ties_count = mode & (INDEX_32 | INDEX_64);
+    const bool b_wins =
+        beats(mode, b.value, a.value) | (ties_count & b_has_rank & !beats(mode, a.value, b.value));
     state->value = b_wins ? b.value : a.value;
     state->member = b_wins ? b.member : a.member;
 }

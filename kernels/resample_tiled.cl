@@ -1,4 +1,4 @@
-// The gather for large, packed tensors whose last two or three axes alone are resampled.
+// A GPU's gather for large, packed tensors whose last two or three axes alone are resampled.
 //
 // A work-group of WORKERS items makes TILE_ROWS target rows in two passes. The first combines
 // source rows into a tile in local memory, with wide loads. The second combines the tile's columns.
@@ -30,7 +30,7 @@ typedef union {
 #define PLACE(column) ((column) + SKEWED * ((column) / 32))
 #define TILE_WIDTH PLACE(SOURCE_WIDTH)
 
-__attribute__((reqd_work_group_size(WORKERS, 1, 1), vec_type_hint(float4)))
+__attribute__((reqd_work_group_size(WORKERS, 1, 1)))
 kernel void resample_tiled(global const LOAD_BITS *restrict source,
                            global STORE_BITS *restrict target, uint rows,
                            global const Taps *restrict plane_taps,

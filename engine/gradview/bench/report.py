@@ -46,7 +46,7 @@ def hardware(data: Data) -> str:
 def targets_table(data: Data) -> Table:
     return [
         {
-            "Target": f"{row['family']}: share {row['measure']}",
+            "Target": f"{row['cases']}: share {row['measure']}",
             "Goal": _share(row["goal"]),
             "Measured": f"{row['measured']:.1%}",
             "Met": "yes" if row["met"] else "NO",

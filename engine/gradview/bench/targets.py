@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
+from typing import Any
 
-from gradview.bench.cases import all_cases
+from gradview.bench.cases import cases_matching
 from gradview.bench.runner import Result
 
 _OTHER_GRADIENTS = ("ResampleGradOdd", "ResampleGradNHWC", "ResampleGradVolume", "ResampleGradFan")
@@ -34,7 +35,11 @@ _ON_A_GPU = (
     ("ResampleGrad", _LEAST_OF_COPY, 0.6),
     *((family, _LEAST_OF_PEER, 1) for family in ("ResampleGrad", *_OTHER_GRADIENTS)),
     ("Resample", _MEAN_OF_COPY, 0.8),
-    *((family, _MEAN_OF_COPY, 0.95) for family in ("ReluGrad", "Activation", "ElementWise")),
+    *(
+        (f"{family} {precision}", _MEAN_OF_COPY, 0.95)
+        for family in ("ReluGrad", "Activation", "ElementWise")
+        for precision in ("f32", "f16")
+    ),
     *(
         (family, _MEAN_OF_PEER, 1)
         for family in ("Pooling", "PoolingGrad", "ReduceInner", "ReduceOuter", "Normalization")
@@ -50,7 +55,7 @@ _ON_A_CPU = (("ResampleGrad", _MEAN_OF_PEER, 3), ("ResampleGrad", _LEAST_OF_PEER
 
 @dataclass(frozen=True)
 class Target:
-    family: str
+    cases: str
     measure: str
     goal: float
     measured: float
@@ -61,10 +66,12 @@ class Target:
 
 
 def targets_of(results: Sequence[Result], is_gpu: bool) -> list[Target]:
-    """Those for which the run has every case of the family."""
-    targets = []
-    for family, measure, goal in _ON_A_GPU if is_gpu else _ON_A_CPU:
-        values = [getattr(result, measure.field) for result in results if result.family == family]
-        if all(values) and len(values) == sum(case.family == family for case in all_cases()):
-            targets.append(Target(family, measure.wording, goal, measure.summary(values)))
+    """Those for which the run has every case."""
+    by_name, targets = {result.name: result for result in results}, []
+    for cases, measure, goal in _ON_A_GPU if is_gpu else _ON_A_CPU:
+        family = cases.split()[0]
+        names = [case.name for case in cases_matching(cases) if case.family == family]
+        values: list[Any] = [getattr(by_name.get(name), measure.field, None) for name in names]
+        if all(values):
+            targets.append(Target(cases, measure.wording, goal, measure.summary(values)))
     return targets

@@ -9,7 +9,6 @@ Call = Callable[[], Any]
 
 # For each operator of one or two tensors, ATen's name and the fields that follow the tensors.
 _POINTWISE = {
-    "ACTIVATION_RELU": ("relu",),
     "ACTIVATION_LEAKY_RELU": ("leaky_relu", "Alpha"),
     "ACTIVATION_ELU": ("elu", "Alpha"),
     "ACTIVATION_SIGMOID": ("sigmoid",),
@@ -32,15 +31,18 @@ def call_for(torch: Any, desc: Any, *tensors: Any) -> Call:
     aten, name, x = torch.ops.aten, desc.operator_type, tensors[0]
     if name in _POINTWISE:
         function, *fields = _POINTWISE[name]
-        return partial(getattr(aten, function), *tensors, *(getattr(desc, f) for f in fields))
+        return _reusing(getattr(aten, function), *tensors, *(getattr(desc, f) for f in fields))
+    if name == "ACTIVATION_RELU":
+        return _reusing(aten.clamp_min, x, 0)
     if name == "ACTIVATION_LINEAR":
-        return partial(aten.rsub, x, desc.Beta, -desc.Alpha)
+        beta = torch.tensor(desc.Beta)
+        return partial(torch.add, beta, x, alpha=desc.Alpha, out=torch.empty_like(x))
     if name == "ACTIVATION_RELU_GRAD":
-        return partial(aten.threshold_backward, tensors[1], x, 0)
+        return _reusing(aten.threshold_backward, tensors[1], x, 0)
     if name == "ELEMENT_WISE_CLIP_GRAD":
-        return partial(aten.hardtanh_backward, tensors[1], x, desc.Min, desc.Max)
+        return _reusing(aten.hardtanh_backward, tensors[1], x, desc.Min, desc.Max)
     if name == "ACTIVATION_SOFTMAX":
-        return partial(aten._softmax, x, -1, False)
+        return _reusing(aten._softmax, x, -1, False)
     if name == "CONVOLUTION":
         steps = desc.Strides, desc.StartPadding, desc.Dilations
         return partial(aten.conv2d, *tensors, None, *steps)
@@ -57,6 +59,12 @@ def call_for(torch: Any, desc: Any, *tensors: Any) -> Call:
     raise NotImplementedError(name)
 
 
+def _reusing(function: Any, *arguments: Any) -> Call:
+    """Writes into one output every time, as we do. On a CPU, new pages cost more than the work."""
+    keyword = "grad_input" if "grad_input" in function.overloads() else "out"
+    return partial(function, *arguments, **{keyword: function(*arguments)})
+
+
 def _resampling(aten: Any, desc: Any, x: Any) -> Call:
     (sizes,) = (list(tensor.Sizes) for tensor in desc.outputs.values())
     is_volume, is_linear = desc.Scales[1] != 1, desc.InterpolationMode == "LINEAR"
@@ -66,8 +74,8 @@ def _resampling(aten: Any, desc: Any, x: Any) -> Call:
     name = linear if is_linear else f"_upsample_nearest_exact{x.ndim - 2}d"
     align_corners = [False] * is_linear
     if desc.operator_type == "RESAMPLE1":
-        return partial(getattr(aten, name), x, sizes[2:], *align_corners)
-    return partial(getattr(aten, f"{name}_backward"), x, list(x.shape[2:]), sizes, *align_corners)
+        return _reusing(getattr(aten, name), x, sizes[2:], *align_corners)
+    return _reusing(getattr(aten, f"{name}_backward"), x, list(x.shape[2:]), sizes, *align_corners)
 
 
 def _pooling(torch: Any, desc: Any, x: Any, dy: Any = None) -> Call:
@@ -80,11 +88,11 @@ def _pooling(torch: Any, desc: Any, x: Any, dy: Any = None) -> Call:
     if name == "MAX_POOLING_GRAD":
         # PyTorch keeps the winners from its forward pass. DirectML's operator must find them again.
         _, winners = aten.max_pool2d_with_indices(x, *windows)
-        return partial(aten.max_pool2d_with_indices_backward, dy, x, *windows, 1, False, winners)
+        return _reusing(aten.max_pool2d_with_indices_backward, dy, x, *windows, 1, False, winners)
     averaging = (*windows, False, desc.IncludePadding, None)
     if name == "AVERAGE_POOLING":
-        return partial(aten.avg_pool2d, x, *averaging)
-    return partial(
+        return _reusing(aten.avg_pool2d, x, *averaging)
+    return _reusing(
         aten.avg_pool2d_backward, x, x.new_empty(desc.OutputGradientTensor.Sizes), *averaging
     )
 

@@ -45,17 +45,12 @@ class _Gather:
         self._names = tuple(desc.tensors)
         self._source, self._target = source, target = desc.tensors.values()
         self._is_weighted = axes[-1].pick is Pick.LINEAR
-        # The batch of a rank-5 tensor stays in front, where the kernels expect no taps.
-        batch = range(len(axes) - _KERNEL_AXES + 1)
-        self._order = [*batch, *(axis for axis in memory_order(target) if axis not in batch)]
-        touched = [axis for axis in self._order if not axes[axis].is_identity]
+        touched = [number for number, axis in enumerate(axes) if not axis.is_identity]
         self._tables = tables = tabulate([axes[axis] for axis in touched], transposed)
         starts = dict(zip(touched, tables.starts, strict=True))
-
-        unused = _KERNEL_AXES - len(axes)
-        self._rows, self.most_taps = [(1, 0, 0, _UNTOUCHED)] * unused, [1] * unused
-        for axis in self._order:
-            size, start = target.Sizes[axis], starts.get(axis, _UNTOUCHED)
+        self._rows, self.most_taps = [], []
+        for axis, size in enumerate(target.Sizes):
+            start = starts.get(axis, _UNTOUCHED)
             strides = source.element_strides[axis], target.element_strides[axis]
             self._rows.append((size, *strides, start))
             self.most_taps.append(int(tables.taps[start : start + size, 1].max(initial=1)))
@@ -63,31 +58,37 @@ class _Gather:
     def plain(self) -> Launch:
         files = [*_FILES, "long_sum.cl", "resample.cl"]
         kernel = assemble("resample_gather", self._target.DataType, files, {})
-        return Launch(kernel, self._arguments(), self._target.element_count)
+        arguments = self._arguments(memory_order(self._target))
+        return Launch(kernel, arguments, self._target.element_count)
 
     def long(self, tuning: Tuning) -> Launch:
-        height, width = self.most_taps[-2:]
+        # A team shares out the last two axes, so those must be the long ones.
+        by_taps = sorted(memory_order(self._source), key=self.most_taps.__getitem__)
+        order = [*by_taps[:-2], *(a for a in memory_order(self._source) if a in by_taps[-2:])]
+        height, width = (1, *(self.most_taps[axis] for axis in order))[-2:]
         team = min(tuning.tile_workers, power_of_two_from(height * width / _TAPS_PER_WORKER))
         team_width = min(team, power_of_two_from(width / _TAPS_PER_TURN))
         files, workers = [*_FILES, "long_sum.cl", "resample_long.cl"], tuning.tile_workers
         return Launch(
             assemble("resample_long", self._target.DataType, files, {"WORKERS": workers}),
-            (*self._arguments(), np.uint32(team // team_width), np.uint32(team_width)),
+            (*self._arguments(order), np.uint32(team // team_width), np.uint32(team_width)),
             self._target.element_count * team,
             workers,
         )
 
     def strided(self, tuning: Tuning) -> Launch:
         source, target = self._source, self._target
-        size, *_, start = self._rows[-1]
+        order = self._with_batch_first(memory_order(target))
+        size, *_, start = self._rows[order[-1]]
         lanes = lanes_for(size, target, tuning) if start == _UNTOUCHED else 1
         inner, outer = (
             [along(part, tensor.Sizes, tensor) for tensor in (source, target)]
-            for part in (self._order[-1:], self._order[:-1])
+            for part in (order[-1:], order[:-1])
         )
-        most = " : ".join(f"(axis) == {n} ? {taps}" for n, taps in enumerate(self.most_taps))
+        numbered = enumerate(order, _KERNEL_AXES - len(order))
+        most = " : ".join(f"(axis) == {n} ? {self.most_taps[axis]}" for n, axis in numbered)
         defines = chunk_macros(lanes, target, inner, outer)
-        defines |= {"SHAPE": initialiser(self._rows), "MOST(axis)": f"({most} : 0)"}
+        defines |= {"SHAPE": initialiser(self._axes(order)), "MOST(axis)": f"({most} : 1)"}
         defines |= {"WEIGHTED": int(self._is_weighted)}
         files = [*_FILES, "chunks.cl", "resample_strided.cl"]
         chunks = target.element_count // lanes
@@ -97,6 +98,14 @@ class _Gather:
             chunks,
         )
 
-    def _arguments(self) -> tuple[Argument, ...]:
-        tables = np.array(self._rows, np.uint32), self._tables.taps, self._tables.weights
+    def _with_batch_first(self, order: list[int]) -> list[int]:
+        """The batch of a rank-5 tensor stays in front, where the kernels expect no taps."""
+        return sorted(order, key=bool) if len(order) == _KERNEL_AXES else order
+
+    def _axes(self, order: list[int]) -> list[tuple[int, ...]]:
+        unused = [(1, 0, 0, _UNTOUCHED)] * (_KERNEL_AXES - len(order))
+        return [*unused, *(self._rows[axis] for axis in self._with_batch_first(order))]
+
+    def _arguments(self, order: list[int]) -> tuple[Argument, ...]:
+        tables = np.array(self._axes(order), np.uint32), self._tables.taps, self._tables.weights
         return (*self._names, *tables, np.uint32(self._target.element_count))

@@ -28,6 +28,7 @@ def plan_pointwise(
     tensors = [desc.tensors[name] for name in names]
     lanes = _PACKET_BYTES // output.dtype.itemsize
     defines = {**(macros or {}), "APPLY(a, b, p)": expression, "PACKED_LANES": str(lanes)}
+    defines["PACKETS"] = str(tuning.packets)
     table = np.array([*parameters, 0], np.float32 if output.dtype.kind == "f" else output.dtype)
     arguments: tuple[Argument, ...] = (*names, table)
     files = [*files, "pointwise.cl"]
@@ -38,4 +39,4 @@ def plan_pointwise(
         "pointwise_packed", output.DataType, ["layout.cl", "chunks.cl", *files], defines
     )
     count = output.element_count
-    return [Launch(kernel, (*arguments, np.uint32(count)), ceil_div(count, lanes))]
+    return [Launch(kernel, (*arguments, np.uint32(count)), ceil_div(count, lanes * tuning.packets))]

@@ -16,8 +16,10 @@ from gradview.planning.tuning import Tuning
 _FLAT = PooledAxis(size=1, stride=1, window=1, start=0, end=0, dilation=1)
 _MOST_UNROLLED_TERMS = 64
 # Neighbouring rows share their index arithmetic and many loads.
-_ITEM_ROWS = 4
-_MOST_TERMS_PER_ITEM = 64
+_ITEM_ROWS = 8
+_MOST_TERMS_PER_ITEM = 72
+# In narrower planes, items that went down would write scraps of many rows at a time.
+_NARROWEST_FOR_ROWS = 16
 
 
 def summing(desc: OperatorDesc, tuning: Tuning, name: str, setting: int) -> Launch:
@@ -74,7 +76,7 @@ def _launch(
         [(a.size, a.window_count, a.window, a.stride, a.start, a.dilation) for a in axes],
         sizes,
         [_place(tensor.element_strides, depth=0) for tensor in tensors],
-        memory_order(tensors[0])[-1] == 1,
+        memory_order(max(tensors, key=lambda tensor: tensor.element_count))[-1] == 1,
         setting,
     ]
     defines: dict[str, int | str] = {"MARK": "ushort" if _mark_bytes(axes) == 2 else "uint"}
@@ -86,7 +88,7 @@ def _launch(
         z, y, x = (ceil_div(a.span, a.stride) if name.endswith("_grad") else a.window for a in axes)
         if (terms := z * y * x) <= _MOST_UNROLLED_TERMS:
             defines |= {"MOST(a)": f"((a) == 0 ? {z} : (a) == 1 ? {y} : {x})", "MOST_TERMS": terms}
-            item_rows = _item_rows(sizes[3], terms)
+            item_rows = _item_rows(sizes[3], sizes[4], terms)
         defines["ITEM_ROWS"] = item_rows
     kernel = assemble(name, desc.data_type, ["pooling_windows.cl", *files], defines)
     items = tensors[1].element_count // sizes[3] * ceil_div(sizes[3], item_rows)
@@ -106,7 +108,9 @@ def _mark_bytes(axes: list[PooledAxis]) -> int:
     return 2 if math.prod(min(axis.span, axis.size) for axis in axes) <= 2**16 else 4
 
 
-def _item_rows(height: int, terms: int) -> int:
-    """A short plane goes whole, since a ragged last item needs a branch for each row."""
-    wanted = height if height < 2 * _ITEM_ROWS else _ITEM_ROWS
-    return max(1, min(wanted, _MOST_TERMS_PER_ITEM // terms))
+def _item_rows(height: int, width: int, terms: int) -> int:
+    """Rather a number that divides the height: a ragged last item needs a branch for each row."""
+    if width < _NARROWEST_FOR_ROWS:
+        return 1
+    most = min(_ITEM_ROWS, _MOST_TERMS_PER_ITEM // terms, height)
+    return next((rows for rows in range(most, most // 2, -1) if height % rows == 0), most)

@@ -11,6 +11,8 @@ from gradview.planning.tuning import ProductTile, Tuning
 _FLOAT_BYTES = 4
 # Where tiles would be emptier than this, the plain kernel is the faster one.
 _LEAST_USEFUL_SHARE = 0.02
+# A compute unit with half its work-groups runs at 2^-0.3 of its speed, as measured.
+_COST_OF_EMPTY_SEATS = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,15 @@ class Product:
 def best_tile(product: Product, tuning: Tuning) -> ProductTile | None:
     """The tile that should end soonest, or None where the plain kernel will do better."""
 
-    def work(tile: ProductTile, count: int) -> float:
+    def work(tile: ProductTile, count: float) -> float:
         return count * tile.rows * tile.columns * product.steps(tile) * tile.depth / tile.speed
 
     def duration(tile: ProductTile) -> float:
-        return work(tile, ceil_div(product.tiles(tile), tuning.compute_units))
+        per_unit = ceil_div(product.tiles(tile), tuning.compute_units)
+        if per_unit < tile.resident:
+            return work(tile, per_unit * (tile.resident / per_unit) ** _COST_OF_EMPTY_SEATS)
+        # A last wave that is part empty takes as long as a full one.
+        return work(tile, ceil_div(per_unit, tile.resident) * tile.resident)
 
     if tuning.tile_workers == 1:
         tiles = [_shallow_enough(tile, product) for tile in tuning.product_tiles]

@@ -27,7 +27,6 @@ _TURNS = 8
 _MOST_TURNS = 256
 # Where groups lie side by side, this many teams keep a read contiguous.
 _TEAMS_ABREAST = 8
-_UNROLL = 4
 
 
 @dataclass(frozen=True)
@@ -94,12 +93,15 @@ class _Sharing:
         # A worker adds its chunks plainly, which must stay within a long sum's tolerance.
         longest = min(_MOST_TURNS, max(_RUN, 2 * math.isqrt(members)))
         to_be_busy = min(tuning.busy_items // (slots * team), turns // (team * _TURNS * 2))
+        bundles = ceil_div(slots * team, workers)
+        if bundles * _RUN >= tuning.compute_units:
+            to_be_busy = min(to_be_busy, _RUN)  # then one more level is enough
         self.parts = max(ceil_div(turns, team * longest), to_be_busy)
-        self.work_items = ceil_div(slots * team, workers) * workers * self.parts
+        self.work_items = bundles * workers * self.parts
         self.macros = grouping.macros(lanes, across) | {
             "LANES_ARE_GROUPS": int(across),
             "WORKERS": workers,
             "TEAM": team,
             "PARTS": self.parts,
-            "UNROLL": _UNROLL,
+            "UNROLL": 8 if turns > _RUN * team * self.parts else 4,
         }

@@ -20,6 +20,8 @@ class ProductTile(NamedTuple):
     slices: int = 1
     # Against the fastest tile, on a product that fills the device.
     speed: float = 1.0
+    # How many such work-groups a compute unit has registers for.
+    resident: int = 1
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Tuning:
     # What one work item reads at a time, and how many cells it can keep at hand.
     chunk_bytes: int = 64
     held_cells: int = 4096
+    # How many reads of sixteen bytes a packed element-wise kernel has under way in a work item.
+    packets: int = 1
     # Work items that keep one compute unit busy.
     items_per_unit: int = 8
     product_tiles: tuple[ProductTile, ...] = (
@@ -60,13 +64,14 @@ class Tuning:
 
 
 _GPU_PRODUCT_TILES = (
-    ProductTile(128, 128, 16, 8, 8),
-    ProductTile(64, 256, 16, 8, 8, speed=0.95),
-    ProductTile(128, 64, 16, 8, 8, slices=2, speed=0.9),
-    ProductTile(64, 128, 16, 8, 8, slices=2, speed=0.9),
-    ProductTile(64, 64, 32, 8, 8, slices=4, speed=0.8),
-    ProductTile(32, 32, 64, 4, 4, slices=4, speed=0.45),
-    ProductTile(16, 128, 16, 4, 4, speed=0.4),
+    ProductTile(64, 128, 16, 8, 8, resident=2),
+    ProductTile(64, 128, 16, 8, 8, slices=2, speed=0.93),
+    ProductTile(64, 64, 32, 8, 8, slices=4, speed=0.86),
+    ProductTile(64, 64, 16, 4, 8, speed=0.86, resident=4),
+    ProductTile(32, 128, 16, 4, 8, speed=0.85, resident=4),
+    ProductTile(64, 32, 32, 4, 8, slices=2, speed=0.74, resident=4),
+    ProductTile(16, 128, 16, 4, 4, speed=0.69, resident=4),
+    ProductTile(32, 32, 64, 4, 8, slices=8, speed=0.65, resident=2),
 )
 
 
@@ -85,6 +90,7 @@ def gpu_tuning(compute_units: int, local_memory_bytes: int, largest_group: int) 
         tile_bytes=2**14,
         chunk_bytes=16,
         held_cells=64,
+        packets=2,
         items_per_unit=2048,
         product_tiles=_GPU_PRODUCT_TILES,
     )
