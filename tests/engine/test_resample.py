@@ -1,6 +1,5 @@
 """Resampling: answers worked by hand, and the decisions that docs/resampling.md states."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +11,7 @@ import gradview as gv
 from gradview.planning.exact import exact_scale, simplest_fraction
 from gradview.reference import resample as reference
 from support.operators import assert_agrees, line_desc, random_inputs, rngs
+from support.tunings import assert_tuned, specialise
 
 nan, inf = np.nan, np.inf
 
@@ -138,9 +138,8 @@ def test_the_kernel_for_large_tensors(
     operator, data_type, mode, inputs, outputs, device, monkeypatch
 ):
     # A CPU runs one data type with a GPU's work-groups, so that CI sees the barrier at work.
-    workers = 64 if data_type == "FLOAT16" and not device.is_gpu else device.tuning.tile_workers
-    tuning = replace(device.tuning, specialise_from=0, tile_workers=workers)
-    monkeypatch.setattr(device, "tuning", tuning)
+    kind = "gpu" if data_type == "FLOAT16" or device.is_gpu else "cpu"
+    specialise(monkeypatch, device, kind)
     desc = operator.between(
         inputs,
         outputs,
@@ -149,9 +148,7 @@ def test_the_kernel_for_large_tensors(
         InputPixelOffsets=[0.5] * 4,
         OutputPixelOffsets=[-0.5] * 4,
     ).with_data_type(data_type)
-    assert device.compile(desc).kernels[0].name == "resample_tiled"
-    for specials in (False, True):
-        assert_agrees(desc, random_inputs(desc, np.random.default_rng(0), specials), device)
+    assert_tuned(desc, device, {"cpu": "resample_serial", "gpu": "resample_tiled"}[kind])
 
 
 def test_small_tensors_of_any_shape_share_one_kernel(device):

@@ -12,7 +12,8 @@ TUNINGS = {"cpu": cpu_tuning(2, 2**15), "gpu": gpu_tuning(4, 48 * 2**10, 256)}
 
 
 def specialise(monkeypatch, device, kind, **changes):
-    room = min(TUNINGS[kind].local_memory_bytes, device.tuning.local_memory_bytes)
+    # On a CPU, local memory is ordinary memory.
+    room = (device.tuning if device.is_gpu else TUNINGS[kind]).local_memory_bytes
     fields = {"specialise_from": 0, "local_memory_bytes": room} | changes
     monkeypatch.setattr(device, "tuning", replace(TUNINGS[kind], **fields))
 

@@ -1,0 +1,118 @@
+"""The tiled matrix product under GEMM, convolution and the recurrent layers, on ragged shapes."""
+
+import numpy as np
+import pytest
+
+import gradview as gv
+from gradview.planning import product
+from support.operators import assert_agrees, with_random_strides
+from support.tunings import TUNINGS, assert_tuned, specialise
+
+both_tunings = pytest.mark.parametrize("kind", TUNINGS)
+
+
+@pytest.fixture(autouse=True)
+def _tiles_however_empty(monkeypatch):
+    monkeypatch.setattr(product, "_LEAST_USEFUL_SHARE", 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "number"),
+    [(kind, n) for kind, tuning in TUNINGS.items() for n in range(len(tuning.product_tiles))],
+)
+def test_every_tile(kind, number, device, monkeypatch):
+    tile = TUNINGS[kind].product_tiles[number]
+    specialise(monkeypatch, device, kind, product_tiles=(tile,))
+    if not product.best_tile(product.Product(1, 1, 1, 1), device.tuning):
+        pytest.skip("this GPU has too little local memory for the tile")
+    transforms = ["NONE", "TRANSPOSE"]
+    desc = gv.GemmDesc._product(
+        tile.rows + 3,
+        3 * tile.depth + 5,
+        tile.columns + 7,
+        (2, 1) if number % 3 else (),
+        TransA=transforms[number % 2],
+        TransB=transforms[number // 2 % 2],
+    )
+    assert_tuned(desc, device, "gemm_tiled")
+
+
+@both_tunings
+def test_gemm_with_everything(kind, device, monkeypatch):
+    specialise(monkeypatch, device, kind)
+    fields = {"Alpha": 0.3, "Beta": -2, "FusedActivation": {"Type": "ELU", "Alpha": 0.5}}
+    desc = gv.GemmDesc._product(37, 41, 70, (2, 3), CTensor=(2, 3, 37, 70), **fields)
+    desc = with_random_strides(desc.with_data_type("FLOAT16"), np.random.default_rng(0))
+    assert_tuned(desc, device, "gemm_tiled")
+
+
+@both_tunings
+def test_a_long_sum_of_one_large_and_many_equal_terms(kind, device, monkeypatch):
+    """Every addition rounds the same way, so a plain sum would leave the tolerance."""
+    specialise(monkeypatch, device, kind)
+    desc = gv.GemmDesc._product(8, 40_000, 8)
+    a = np.repeat(np.linspace(0.1, 0.9, 8, dtype=np.float32)[:, None], 40_000, axis=1)
+    a[:, 0] = 2**16
+    inputs = {"ATensor": a, "BTensor": np.ones((40_000, 8), np.float32)}
+    plain = np.repeat(np.cumsum(a, axis=1)[:, -1:], 8, axis=1)
+    assert not gv.compare(desc, inputs, {"OutputTensor": plain})["OutputTensor"].passed
+    assert_agrees(desc, inputs, device)
+
+
+PADDED = {"StartPadding": (1, 2), "EndPadding": (1, 0)}
+CONVOLUTIONS = {
+    "a run per tap": ((2, 19, 9, 11), (21, 19, 3, 3), {"has_bias": True, **PADDED}),
+    "few channels, flipped": (
+        (3, 6, 12, 9),
+        (10, 3, 2, 3),
+        {"GroupCount": 2, "Mode": "CONVOLUTION", "Strides": (2, 1), "OutputPadding": (0, 1)},
+    ),
+    "backward in 3D": (
+        (1, 26, 3, 4, 5),
+        (26, 5, 2, 3, 2),
+        {"Direction": "BACKWARD", "GroupCount": 2, "Strides": (1, 2, 3), "Dilations": (2, 1, 1)},
+    ),
+    "1×1, fused": ((2, 40, 70), (9, 40, 1), {"FusedActivation": {"Type": "RELU"}}),
+}
+
+
+@both_tunings
+@pytest.mark.parametrize("name", CONVOLUTIONS)
+def test_convolution(name, kind, device, monkeypatch):
+    specialise(monkeypatch, device, kind)
+    x, w, fields = CONVOLUTIONS[name]
+    assert_tuned(gv.ConvolutionDesc._fitted(x, w, **fields), device, "convolution_tiled")
+
+
+def test_an_infinite_weight_leaves_cells_without_its_term_alone(device, monkeypatch):
+    specialise(monkeypatch, device, "cpu")
+    desc = gv.ConvolutionDesc._fitted((1, 1, 3), (1, 1, 2), Direction="BACKWARD", Strides=(2,))
+    inputs = {"InputTensor": [[[1, 2, 3]]], "FilterTensor": [[[10, np.inf]]]}
+    y = gv.run(desc, inputs, device=device)["OutputTensor"]
+    assert y.ravel().tolist() == [10, np.inf, 20, np.inf, 30, np.inf]
+
+
+def test_a_depthwise_convolution_keeps_the_plain_kernel(device, monkeypatch):
+    monkeypatch.undo()
+    specialise(monkeypatch, device, "gpu")
+    desc = gv.ConvolutionDesc._fitted((2, 5, 9, 11), (5, 1, 3, 3), GroupCount=5, **PADDED)
+    assert [kernel.name for kernel in device.compile(desc).kernels] == ["convolution"]
+    assert_tuned(desc, device)
+
+
+@pytest.mark.parametrize(
+    ("kind", "operator", "fields"),
+    [
+        ("gpu", gv.LstmDesc, {"Direction": "BIDIRECTIONAL", "UseClipThreshold": True}),
+        ("cpu", gv.LstmDesc, {"CoupleInputForget": True, "SequenceLengthsTensor": None}),
+        ("gpu", gv.GruDesc, {"Direction": "BACKWARD"}),
+        ("cpu", gv.GruDesc, {"LinearBeforeReset": True, "Direction": "BIDIRECTIONAL"}),
+        ("cpu", gv.RnnDesc, {"OutputSequenceTensor": None, "HiddenInitTensor": None}),
+    ],
+)
+def test_recurrent_layers(kind, operator, fields, device, monkeypatch):
+    specialise(monkeypatch, device, kind)
+    desc = operator.of_sizes(23, 35, 5, 9, **fields)
+    chunks = [launch.kernel.name for launch in desc._plan(device.tuning)].count("recurrent_project")
+    assert chunks > 1
+    assert_tuned(desc, device, "recurrent_step")
