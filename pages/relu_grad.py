@@ -7,11 +7,10 @@ from gradview.descriptors.entries import DATA_TYPE
 from gradview.explain.gates import count_gates
 from gradview.operators.activation import ActivationReluGradDesc
 from widgets.board import Board, Map
-from widgets.checks import adjoint_card, checks_strip
 from widgets.data_source import DataSource
 from widgets.descriptor_form import DescriptorForm
 from widgets.details import ABOUT, TABS, details, help_text
-from widgets.gradient_page import error_map, results_of
+from widgets.gradient_page import error_map, finish_checks, results_of, study_strip
 from widgets.messages import heading
 from widgets.workbench import Workbench
 
@@ -39,7 +38,7 @@ workbench = Workbench(
 )
 study = workbench.study()
 
-checks_strip(results_of(study), adjoint_card(study.adjoint))
+study_strip(study)
 maps = {
     "x": Map(study.x, "input", "X", "input", workbench.palette_of("InputTensor")),
     "coverage": Map(study.coverage, "input", "Mask", "1 where X > 0"),
@@ -49,3 +48,4 @@ maps = {
 }
 Board(f"{PAGE}.board", maps).draw("relu", {"gates": asdict(count_gates(study.x))})
 details(PAGE, results_of(study), {ABOUT: partial(help_text, PAGE)}, workbench.publish)
+finish_checks(study)

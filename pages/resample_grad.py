@@ -6,11 +6,10 @@ from typing import cast
 from gradview.explain.axes import describe_axes
 from gradview.operators.resample import ResampleGradDesc, ResamplingGrad
 from widgets.board import Board, Map
-from widgets.checks import adjoint_card, checks_strip
 from widgets.convention_comparison import COMPARISON_CHOICES, compare_conventions
 from widgets.data_source import DataSource
 from widgets.details import ABOUT, TABS, details, help_text
-from widgets.gradient_page import error_map, results_of
+from widgets.gradient_page import error_map, finish_checks, results_of, study_strip
 from widgets.messages import heading
 from widgets.resample_form import ResampleForm
 from widgets.workbench import Workbench
@@ -38,7 +37,7 @@ workbench = Workbench(
 study = workbench.study()
 desc = cast(ResamplingGrad, study.desc)
 
-checks_strip(results_of(study), adjoint_card(study.adjoint))
+study_strip(study)
 palette = workbench.palette_of("InputTensor")
 maps = {
     "x": Map(study.x, "input", "X", "input", palette),
@@ -51,3 +50,4 @@ maps = {
 Board(f"{PAGE}.board", maps).draw("resample", {"axes": describe_axes(desc)}, desc.axis_maps())
 first_tabs = {ABOUT: partial(help_text, PAGE), COMPARE: partial(compare_conventions, study)}
 details(PAGE, results_of(study), first_tabs, workbench.publish)
+finish_checks(study)

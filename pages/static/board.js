@@ -49,7 +49,7 @@ export class Board {
     const resizes = new ResizeObserver(() => {
       if (!this.element.isConnected) {
         resizes.disconnect();
-        this.element.querySelectorAll(".gv-plot").forEach((plot) => Plotly.purge(plot));
+        this.element.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
       } else if (this.element.clientWidth !== this.width) this.draw();
     });
     resizes.observe(this.element);

@@ -1,6 +1,7 @@
 // Saves one heatmap as a PNG, as it stands on screen with its highlights.
 
 import { html } from "./dom.js";
+import { loadPlotly } from "./plotly.js";
 
 const PIXELS_PER_POINT = 3;
 const STYLES = [
@@ -49,6 +50,8 @@ function hatch(context, { x, y, width, height }) {
 }
 
 export async function savePng(heatmap) {
+  await loadPlotly();
+  heatmap.render();
   const { element, picture } = heatmap;
   const frame = element.getBoundingClientRect();
   const boxOf = (node) => {

@@ -7,6 +7,8 @@ import { savePng } from "./figure_png.js";
 import { numberText } from "./format.js";
 import { dimming, flagMarks, hatching, outline, ticks, tileBorders, values } from "./overlays.js";
 import { specialKind } from "./palette.js";
+import { hasPlotly, loadPlotly } from "./plotly.js";
+import { sketch } from "./sketch.js";
 import { clamp, steps } from "./spans.js";
 
 const SPECIAL_KINDS = ["nan", "inf", "minusInf"];
@@ -144,7 +146,12 @@ export class Heatmap {
 
   render() {
     if (!this.pending) return;
+    if (!hasPlotly()) {
+      fill(this.plot, sketch(this.area, this.picture));
+      return void loadPlotly().then(() => this.element.isConnected && this.render());
+    }
     const isNew = !this.plot.on;
+    if (isNew) fill(this.plot);
     Plotly.react(this.plot, ...this.pending, CONFIG);
     if (isNew) this.plot.on("plotly_relayout", (change) => this.zoomed(change));
     this.pending = null;
@@ -199,7 +206,7 @@ export class Heatmap {
 
   dispose() {
     this.sighting.disconnect();
-    Plotly.purge(this.plot);
+    if (hasPlotly()) Plotly.purge(this.plot);
     this.element.remove();
   }
 }

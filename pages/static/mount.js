@@ -1,18 +1,12 @@
 // Streamlit inlines this file and calls it after each run. The board itself is served as modules,
-// so that the browser caches them and Plotly.
+// so that the browser caches them.
 
 function loadAssets(base) {
-  const load = (tag, attributes) =>
-    new Promise((onload, onerror) =>
-      document.head.append(
-        Object.assign(document.createElement(tag), attributes, { onload, onerror }),
-      ),
-    );
-  return Promise.all([
-    import(`${base}/board.js`),
-    load("script", { src: `${base}/plotly.min.js` }),
-    load("link", { rel: "stylesheet", href: `${base}/board.css` }),
-  ]);
+  const styles = new Promise((onload, onerror) => {
+    const attributes = { rel: "stylesheet", href: `${base}/board.css`, onload, onerror };
+    document.head.append(Object.assign(document.createElement("link"), attributes));
+  });
+  return Promise.all([import(`${base}/board.js`), styles]);
 }
 
 export default function mount({ data, parentElement, setStateValue }) {
@@ -22,7 +16,7 @@ export default function mount({ data, parentElement, setStateValue }) {
   Promise.all([window.gradviewAssets, import(`${base}/stories/${data.story}.js`)]).then(
     ([[{ Board }], story]) => {
       parentElement.board ??= new Board(parentElement, story.default);
-      parentElement.board.update(data, (view) => setStateValue("view", view));
+      parentElement.board.update(JSON.parse(data.board), (view) => setStateValue("view", view));
     },
     () => (parentElement.textContent = "The heatmaps could not be loaded. Reload the page."),
   );

@@ -48,12 +48,17 @@ export class Scale {
     return this.stops.map((colour, n) => [n / (this.stops.length - 1), colour]);
   }
 
-  /** A text colour that can be read on the value's cell. */
-  inkOn(value) {
-    if (!Number.isFinite(value)) return inkFor(channels(this.specials[specialKind(value)]));
+  /** Red, green and blue. */
+  colourOf(value) {
+    if (!Number.isFinite(value)) return channels(this.specials[specialKind(value)]);
     const share = Math.min(Math.max((value - this.low) / (this.high - this.low), 0), 1);
     const place = share * (this.stops.length - 1);
     const [from, to] = [Math.floor(place), Math.ceil(place)].map((n) => channels(this.stops[n]));
-    return inkFor(from.map((channel, n) => channel + (to[n] - channel) * (place % 1)));
+    return from.map((channel, n) => channel + (to[n] - channel) * (place % 1));
+  }
+
+  /** A text colour that can be read on the value's cell. */
+  inkOn(value) {
+    return inkFor(this.colourOf(value));
   }
 }

@@ -1,6 +1,7 @@
 """Sends linked heatmaps to the browser. static/board.js draws them and answers the pointer."""
 
 import base64
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -69,9 +70,7 @@ class Board:
         shown, pinned = self._view.get("shown"), self.pinned or pinned
         boxes = boxes_for(sizes, axes, shown)
         data = {
-            "staticUrl": STATIC_URL,
             "key": self._key,
-            "story": story,
             "facts": facts,
             "sizes": sizes,
             "parameter": self._parameter,
@@ -80,7 +79,9 @@ class Board:
             "boxes": {s: [(r.start, r.stop, r.step) for r in box] for s, box in boxes.items()},
             "maps": {name: _encoded(each, boxes[each.side]) for name, each in self._maps.items()},
         }
-        _mount(key=self._key, data=data, on_view_change=lambda: None)
+        # As text, or Streamlit imports pandas to see whether any part is a table.
+        packed = {"staticUrl": STATIC_URL, "story": story, "board": json.dumps(data)}
+        _mount(key=self._key, data=packed, on_view_change=lambda: None)
 
     def _checked(self, pinned: Any) -> Cell | None:
         try:

@@ -16,7 +16,9 @@ from widgets.messages import advice
 
 # What the page calls each output, and the run and the tensor that it is. The main one comes last.
 Results = Mapping[str, tuple[CheckedRun, str]]
-_MARKS = {"good": "✓", "bad": "✗", "none": "–"}
+_MARKS = {"good": "✓", "bad": "✗", "none": "–", "waiting": "…"}
+_CPU_TITLE = "Device against CPU (float64)"
+_ADJOINT_TITLE = "Adjoint check ⟨Wx, dy⟩ = ⟨x, Wᵀdy⟩"
 
 
 def checks_strip(results: Results, *extra_cards: str) -> None:
@@ -29,6 +31,18 @@ def checks_strip(results: Results, *extra_cards: str) -> None:
     st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
     if run.device.is_reference and has_no_device():
         advice(no_device_advice())
+
+
+def waiting_strip(name: str, run: CheckedRun) -> None:
+    """The same three cards, while the result is shown but not yet checked."""
+    where = "Computed by" if run.device_ms is None else "OpenCL device"
+    time = "" if run.device_ms is None else f"{name}: {time_text(run.device_ms)} on the device"
+    cards = [
+        card("device", where, run.device.name, time),
+        card("cpu", _CPU_TITLE, "Checking", "The maps below are not checked yet.", "waiting"),
+        card("adjoint", _ADJOINT_TITLE, "Checking", "A large tensor takes seconds.", "waiting"),
+    ]
+    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
 
 
 def card(name: str, title: str, verdict: str, detail: str, state: str | None = None) -> str:
@@ -51,7 +65,7 @@ def comparison_card(
     device: Device, named: Iterable[tuple[str, Comparison]], if_all_agree: str, scope: str = ""
 ) -> str:
     """Names the first result that differs. `named` is not read where no device ran."""
-    title, largest = f"Device against CPU (float64){scope}", 0.0
+    title, largest = _CPU_TITLE + scope, 0.0
     if device.is_reference:
         return card("cpu", title, "Not compared", "No device ran.", "none")
     for name, errors in named:
@@ -63,7 +77,7 @@ def comparison_card(
 
 
 def adjoint_card(check: AdjointCheck) -> str:
-    title = "Adjoint check ⟨Wx, dy⟩ = ⟨x, Wᵀdy⟩"
+    title = _ADJOINT_TITLE
     if check.overflowed:
         return card("adjoint", title, "Cannot be checked", "A result overflowed.", "none")
     sides = [f"{side:.7g}".replace("-", "−") for side in (check.forward_side, check.backward_side)]

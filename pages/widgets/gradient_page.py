@@ -1,16 +1,34 @@
 """What the ResampleGrad and ReluGrad pages have in common."""
 
+import streamlit as st
+
 from gradview.explain.study import Study
 from widgets.board import Map
-from widgets.checks import Results
+from widgets.checks import Results, adjoint_card, checks_strip, waiting_strip
 
 
 def results_of(study: Study) -> Results:
     return {"Y": (study.forward, "OutputTensor"), "dX": (study.backward, "OutputGradientTensor")}
 
 
+def study_strip(study: Study) -> None:
+    if study.checks_left:
+        waiting_strip("dX", study.backward)
+    else:
+        checks_strip(results_of(study), adjoint_card(study.adjoint))
+
+
 def error_map(study: Study) -> dict[str, Map]:
-    if study.device.is_reference:
+    if study.device.is_reference or study.checks_left:
         return {}
     error = study.backward.comparison.error
     return {"error": Map(error, "input", "|device − CPU|", "error in dX", "error")}
+
+
+def finish_checks(study: Study) -> None:
+    """Comes last, so that a large study's maps are on screen while the reference works."""
+    if steps := study.checks_left:
+        for step in steps:
+            st.empty()  # here a newer edit can end this run
+            step()
+        st.rerun()

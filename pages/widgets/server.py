@@ -3,9 +3,12 @@
 import contextlib
 import importlib.resources
 import threading
+import time
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
+from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -16,6 +19,8 @@ from gradview.runtime.selection import choose_device, list_devices
 
 STATIC = PAGES / "static"
 STATIC_URL = "/gradview-static"
+# Trying the other devices would slow the first page down.
+_FIRST_PAGE_SECONDS = 5
 
 
 class _RevalidatedFiles(StaticFiles):
@@ -29,10 +34,18 @@ class _RevalidatedFiles(StaticFiles):
         return response
 
 
+def _plotly(request: Request) -> Response:
+    """Compressing it takes longer than sending it, unless it has a network to cross."""
+    bundle = Path(str(importlib.resources.files("plotly") / "package_data" / "plotly.min.js"))
+    headers = {"Cache-Control": "max-age=86400", "Content-Type": "text/javascript; charset=utf-8"}
+    if request.url.hostname in ("127.0.0.1", "localhost", "::1"):
+        headers["Content-Encoding"] = "identity"
+    return FileResponse(bundle, headers=headers)
+
+
 def routes() -> list[BaseRoute]:
-    bundle = str(importlib.resources.files("plotly") / "package_data" / "plotly.min.js")
     return [
-        Route(f"{STATIC_URL}/plotly.min.js", lambda request: FileResponse(bundle)),
+        Route(f"{STATIC_URL}/plotly.min.js", _plotly),
         Mount(STATIC_URL, _RevalidatedFiles(directory=STATIC)),
     ]
 
@@ -47,4 +60,5 @@ async def warm_up(app: object) -> AsyncIterator[None]:
 def _open_devices() -> None:
     with contextlib.suppress(GradviewError):  # the first page reports it
         choose_device(None)
+        time.sleep(_FIRST_PAGE_SECONDS)
         list_devices()

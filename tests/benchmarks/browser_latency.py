@@ -33,16 +33,18 @@ def report(name, times):
     print(f"{name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
 
 
-def time_edits(user):
-    times = []
-    for step in range(EDITS):
-        sizes = f"1, 1, {64 + 3 * step}, {128 - 3 * step}"
-        user.field("Output sizes m").fill(sizes)
-        user.page.evaluate("sizes => timeRepaint(sizes)", sizes.replace(", ", "×"))
-        user.page.keyboard.press("Enter")
-        times.append(user.page.evaluate("window.repaint"))
-        user.settle()
+def time_edit(user, sizes):
+    """Milliseconds until the maps show the new output sizes, and until the page is complete."""
+    user.field("Output sizes m").fill(sizes)
+    user.page.evaluate("sizes => timeRepaint(sizes)", sizes.replace(", ", "×"))
+    user.page.keyboard.press("Enter")
+    times = user.page.evaluate("Promise.all([window.repaint, window.checked])")
+    user.settle()
     return times
+
+
+def time_edits(user):
+    return [time_edit(user, f"1, 1, {64 + 3 * n}, {128 - 3 * n}")[0] for n in range(EDITS)]
 
 
 def main():

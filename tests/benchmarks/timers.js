@@ -2,7 +2,7 @@
 
 const nextPaint = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 
-/** From the next key press to the first frame in which Y has the given sizes. */
+/** From the next key press to the first frame in which Y has the given sizes, and to its checks. */
 function timeRepaint(sizes) {
   let start;
   addEventListener("keydown", () => (start = performance.now()), { once: true, capture: true });
@@ -13,6 +13,11 @@ function timeRepaint(sizes) {
       await nextPaint();
       done(performance.now() - start);
     });
+  });
+  window.checked = window.repaint.then(async () => {
+    while (!document.querySelector(".gv-check-adjoint .gv-good"))
+      await new Promise((done) => setTimeout(done, 20));
+    return performance.now() - start;
   });
 }
 

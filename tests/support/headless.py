@@ -37,5 +37,6 @@ def html_of(page):
 def component_data(page, name):
     for element in page.get("bidi_component"):
         if element.proto.component_name == f"gradview_{name}":
-            return json.loads(element.proto.json)
+            data = json.loads(element.proto.json)
+            return data | json.loads(data.pop("board", "{}"))
     raise AssertionError(f"no {name} on the page: {html_of(page)}")

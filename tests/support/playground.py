@@ -30,15 +30,23 @@ def find_chromium(playwright):
     return next(filter(None, found), None)
 
 
-def launch_chromium(playwright, path):
-    return playwright.chromium.launch(executable_path=path, args=_QUIET_CHROMIUM)
+def launch_chromium(playwright, path, profile=None):
+    """With a `profile` folder, a context that has a cache on disk."""
+    options = {"executable_path": path, "args": _QUIET_CHROMIUM}
+    if profile:
+        return playwright.chromium.launch_persistent_context(profile, **options)
+    return playwright.chromium.launch(**options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 @contextlib.contextmanager
-def serve(command=LAUNCHER, **environment):
+def serve(command=LAUNCHER, port=None, **environment):
     """Starts `command PORT` in an empty folder. Yields its URL and the path of its log."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = port or free_port()
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         process = subprocess.Popen(
             [*command, str(port)],

@@ -1,15 +1,22 @@
 """`gradview` without a command: serves the playground."""
 
+import contextlib
+import gc
+import importlib
 import os
 import socket
+import sys
+import threading
+from types import ModuleType
 from typing import Annotated
 
 import typer
 
 import gradview
 from gradview.cli.options import DeviceOption, device_for
-from gradview.errors import InputError
+from gradview.errors import GradviewError, InputError
 from gradview.paths import APP
+from gradview.runtime.selection import choose_device
 
 
 def serve(
@@ -40,8 +47,9 @@ def serve(
         return
     _require_free(host, port or 0)
 
-    from streamlit.web import cli as streamlit
-
+    # On a first start, the trial of a device runs in its own process while Streamlit loads.
+    threading.Thread(target=_try_default_device, daemon=True).start()
+    streamlit = _load_streamlit()
     # Flags outrank whatever Streamlit configuration the user keeps for other projects.
     flags = {
         "server.address": host,
@@ -53,6 +61,23 @@ def serve(
     if allow_kernels:
         arguments += ["--", "--allow-kernels"]  # the app reads it from its own arguments
     streamlit.main(["run", str(APP), *arguments], prog_name="streamlit")
+
+
+def _try_default_device() -> None:
+    with contextlib.suppress(GradviewError):  # the first page reports it
+        choose_device(None)
+
+
+def _load_streamlit() -> ModuleType:
+    """Without two costs of a quarter second each: collections, and a theme for Plotly's Python."""
+    gc.disable()
+    sys.modules["plotly"] = None  # type: ignore[assignment]
+    try:
+        return importlib.import_module("streamlit.web.cli")
+    finally:
+        del sys.modules["plotly"]
+        gc.freeze()
+        gc.enable()
 
 
 def _require_free(host: str, port: int) -> None:

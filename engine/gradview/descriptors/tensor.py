@@ -215,4 +215,6 @@ def as_stored(tensor: TensorDesc, values: Array) -> Array:
 @np.errstate(over="ignore")
 def count_overflows(tensor: TensorDesc, values: Array) -> int:
     """How many finite values are too large for the tensor's type."""
+    if values.dtype == tensor.dtype:
+        return 0
     return int(np.count_nonzero(np.isinf(values.astype(tensor.dtype)) & np.isfinite(values)))

@@ -18,18 +18,21 @@ _TIMED_RUNS = 5
 _MOST_ELEMENTS_TIMED_AGAIN = 2**20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CheckedRun:
-    """`inputs` are what the tensors really held. `device_ms` is None on the reference."""
+    """`inputs` are what the tensors really held. `device_ms` is None on the reference.
+
+    The reference runs when it is first needed, since it takes far longer than the device.
+    """
 
     desc: OperatorDesc
     device: Device
     inputs: Mapping[str, Array]
     outputs: Mapping[str, Array]
-    comparisons: Mapping[str, Comparison]
     device_ms: float | None
-    reference_ms: float
     kernels: tuple[Kernel, ...]
+    # Not a cached_property: in Python 3.11 its lock would make every visitor wait for this run.
+    _checked: tuple[Mapping[str, Comparison], float] | None = None
 
     @property
     def result(self) -> Array:
@@ -37,23 +40,39 @@ class CheckedRun:
         return next(iter(self.outputs.values()))
 
     @property
+    def comparisons(self) -> Mapping[str, Comparison]:
+        return self.check()[0]
+
+    @property
     def comparison(self) -> Comparison:
         """The first output's."""
         return next(iter(self.comparisons.values()))
 
+    @property
+    def reference_ms(self) -> float:
+        return self.check()[1]
 
-def checked_run(desc: OperatorDesc, known: Mapping[str, Array], device: Device) -> CheckedRun:
+    def check(self) -> tuple[Mapping[str, Comparison], float]:
+        if self._checked is None:
+            modules_of(reference.__name__)  # importing them is no part of the time
+            start = time.perf_counter()
+            expected = reference.evaluate(self.desc, self.inputs)
+            ms = (time.perf_counter() - start) * 1e3
+            self._checked = {n: compare_with(expected[n], y) for n, y in self.outputs.items()}, ms
+        return self._checked
+
+
+def device_run(desc: OperatorDesc, known: Mapping[str, Array], device: Device) -> CheckedRun:
+    """A run whose check is still to come."""
     inputs = {name: as_stored(tensor, known[name]) for name, tensor in desc.inputs.items()}
     binding, buffers = prepare(device, desc, inputs)
     is_small = max(t.element_count for t in desc.tensors.values()) <= _MOST_ELEMENTS_TIMED_AGAIN
     timing = time_dispatches(binding, _TIMED_RUNS if is_small and not device.is_reference else 1)
     outputs = read_outputs(desc, buffers)
-    modules_of(reference.__name__)  # importing them is no part of the time
-    start = time.perf_counter()
-    expected = reference.evaluate(desc, inputs)
-    reference_ms = (time.perf_counter() - start) * 1e3
-    comparisons = {name: compare_with(expected[name], outputs[name]) for name in outputs}
-    kernels = binding.operator.kernels
-    return CheckedRun(
-        desc, device, inputs, outputs, comparisons, timing.device_ms, reference_ms, kernels
-    )
+    return CheckedRun(desc, device, inputs, outputs, timing.device_ms, binding.operator.kernels)
+
+
+def checked_run(desc: OperatorDesc, known: Mapping[str, Array], device: Device) -> CheckedRun:
+    run = device_run(desc, known, device)
+    run.check()
+    return run

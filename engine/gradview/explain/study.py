@@ -1,16 +1,20 @@
 """One experiment with a gradient operator: both passes on a device, and the checks on them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from gradview.calls import run_one
 from gradview.comparison import Comparison
 from gradview.descriptors.operator import GradientDesc
-from gradview.descriptors.tensor import Array, as_stored
-from gradview.explain.checked import checked_run
+from gradview.descriptors.tensor import Array, TensorDesc, as_stored
+from gradview.explain.checked import device_run
+from gradview.operators.resample import ResamplingGrad
 from gradview.runtime.device import Device
+
+# From this many cells on, the checks take long enough to be worth showing the results first.
+_SLOW_TO_CHECK = 2**19
 
 
 @dataclass(frozen=True)
@@ -40,18 +44,35 @@ class Study:
         self.x = as_stored(forward.inputs["InputTensor"], x)
         self.dy = as_stored(desc.inputs["InputGradientTensor"], dy)
         self._known = {"InputTensor": self.x, "InputGradientTensor": self.dy}
-        self.forward = checked_run(forward, self._known, device)
-        self.backward = checked_run(desc, self._known, device)
+        self.forward = device_run(forward, self._known, device)
+        self.backward = device_run(desc, self._known, device)
+        self._coverage: Array | None = None
+        self._adjoint: AdjointCheck | None = None
 
-    @cached_property
+    @property
+    def checks_left(self) -> list[Callable[[], object]]:
+        """The slow checks that a large study still has to run, in steps."""
+        if self._adjoint or self.x.size + self.dy.size < _SLOW_TO_CHECK:
+            return []
+        return [self.backward.check, self.forward.check, lambda: self.adjoint]
+
+    @property
     def coverage(self) -> Array:
         """The gradient of all ones: the total weight that each cell receives."""
-        desc = self.desc.with_data_type("FLOAT32")
-        known = self._known | {"InputGradientTensor": np.ones(self.dy.shape, np.float32)}
-        return run_one(desc, self.device, *(known[name] for name in desc.inputs))
+        if self._coverage is None:
+            desc = _one_of_each_plane(self.desc.with_data_type("FLOAT32"))
+            ones = np.ones(desc.inputs["InputGradientTensor"].Sizes, np.float32)
+            known = self._known | {"InputGradientTensor": ones}
+            planes = run_one(desc, self.device, *(known[name] for name in desc.inputs))
+            self._coverage = np.broadcast_to(planes, self.x.shape)
+        return self._coverage
 
-    @cached_property
+    @property
     def adjoint(self) -> AdjointCheck:
+        self._adjoint = self._adjoint or self._check_adjoint()
+        return self._adjoint
+
+    def _check_adjoint(self) -> AdjointCheck:
         """One NaN would make both sides NaN, so the check runs with NaN and inf set to zero."""
         has_specials = not (np.isfinite(self.x).all() and np.isfinite(self.dy).all())
         study = (
@@ -65,6 +86,18 @@ class Study:
         return AdjointCheck(
             forward_side, backward_side, forward_slack + backward_slack, has_specials
         )
+
+
+def _one_of_each_plane(desc: GradientDesc) -> GradientDesc:
+    """Along an axis that is not resampled, every cell has the same coverage."""
+    if not isinstance(desc, ResamplingGrad):
+        return desc
+    is_same = [axis.is_identity for axis in desc.axis_maps()]
+    tensors = {
+        name: TensorDesc.packed(tuple(np.where(is_same, 1, tensor.Sizes).tolist()))
+        for name, tensor in desc.tensors.items()
+    }
+    return desc.with_tensors(tensors)
 
 
 def _finite(values: Array) -> Array:

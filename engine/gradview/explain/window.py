@@ -90,7 +90,9 @@ def finite_range(*arrays: Array) -> tuple[float, float]:
     """The least and the greatest finite value, with zero always between them."""
     least = greatest = 0.0
     for values in arrays:
-        finite = np.isfinite(values)
-        least = min(least, float(values.min(initial=0, where=finite)))
-        greatest = max(greatest, float(values.max(initial=0, where=finite)))
+        ends = values.min(initial=0), values.max(initial=0)
+        if not np.isfinite(ends).all():  # seldom, and several times as slow
+            finite = np.isfinite(values)
+            ends = values.min(initial=0, where=finite), values.max(initial=0, where=finite)
+        least, greatest = min(least, float(ends[0])), max(greatest, float(ends[1]))
     return least, greatest

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gradview.descriptors.tensor import TensorDesc
 
-_MULTIPLY_ADDS_PER_ELEMENT = 8
+_MULTIPLY_ADDS_PER_ELEMENT = 4
 
 
 class ProductTile(NamedTuple):
@@ -50,7 +50,7 @@ class Tuning:
         ProductTile(4, 64, 64, 4, 16, speed=0.15),
     )
     # Below this many elements a kernel is never built for a shape, so editing never waits.
-    specialise_from: int = 2**23
+    specialise_from: int = 2**24
 
     @property
     def busy_items(self) -> int:

@@ -11,7 +11,7 @@ from gradview.runtime.advice import no_device_advice
 from gradview.runtime.device import Device
 from gradview.runtime.discovery import Candidate, candidates
 from gradview.runtime.reference_device import ReferenceDevice
-from gradview.runtime.verdicts import device_fault, listing_fault
+from gradview.runtime.verdicts import device_fault, is_known_to_fail, listing_fault
 from gradview.wording import quoted
 
 REFERENCE = "reference"
@@ -34,12 +34,22 @@ def list_devices(*, refresh: bool = False) -> list[DeviceInfo]:
     with _choosing:
         if fault := listing_fault(refresh=refresh):
             return [DeviceInfo("The installed OpenCL drivers", "unknown", "", 0, fault)]
-        return [
-            DeviceInfo(
-                c.name, c.kind, c.driver, c.memory_in_bytes, device_fault(c, refresh=refresh)
-            )
-            for c in candidates()
-        ]
+        known = candidates()
+    return [
+        DeviceInfo(c.name, c.kind, c.driver, c.memory_in_bytes, device_fault(c, refresh=refresh))
+        for c in known
+    ]
+
+
+def possible_devices() -> list[str]:
+    """The names of devices that work or have not been tried yet. It waits for no trial."""
+    with _choosing:
+        return [candidate.name for candidate in _listed() if not is_known_to_fail(candidate)]
+
+
+@cache
+def _listed() -> tuple[Candidate, ...]:
+    return () if listing_fault() else candidates()
 
 
 def open_device(name: str | None = None) -> Device:

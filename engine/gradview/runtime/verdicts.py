@@ -32,10 +32,18 @@ def device_fault(candidate: Candidate, *, refresh: bool = False) -> str | None:
     return _verdict([candidate.name], candidate.driver, refresh)
 
 
-def _verdict(arguments: list[str], driver: str, refresh: bool) -> str | None:
+def is_known_to_fail(candidate: Candidate) -> bool:
+    return _recall(_file_for([candidate.name], candidate.driver)) not in ("", _WORKS)
+
+
+def _file_for(arguments: list[str], driver: str) -> Path:
     key = hashlib.sha256(repr((arguments, driver, _circumstances())).encode()).hexdigest()
     folder = os.environ.get("GRADVIEW_CACHE_DIR") or platformdirs.user_cache_path("gradview")
-    file = Path(folder, "verdicts", key[:32])
+    return Path(folder, "verdicts", key[:32])
+
+
+def _verdict(arguments: list[str], driver: str, refresh: bool) -> str | None:
+    file = _file_for(arguments, driver)
     verdict = "" if refresh else _recall(file)
     if not verdict:
         try:
