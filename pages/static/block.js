@@ -1,5 +1,7 @@
 // The part of a tensor that the server sent: [start, stop, step] per axis.
 
+import { planeOf } from "./spans.js";
+
 export class Block {
   constructor(box, values) {
     this.box = box;
@@ -38,6 +40,21 @@ export class Block {
   /** What is drawn at a cell: in a thinned block, a summary of the cells around it. */
   shownAt(index) {
     return this.values[this.offsetOf(index)];
+  }
+
+  /** `shownAt` for a row and a column of the slice that `corner` lies in, without an index each. */
+  planeAt(corner) {
+    const [[top, , down], [left, , across]] = planeOf(this.box, [0, 1, 1]);
+    const [height, width] = planeOf(this.counts, 1);
+    const first = this.offsetOf(
+      corner.map((at, axis) => (axis < corner.length - 2 ? at : this.box[axis][0])),
+    );
+    const within = (at, count) => Number.isInteger(at) && at >= 0 && at < count;
+    return (row, column) => {
+      const [y, x] = [(row - top) / down, (column - left) / across];
+      const wasSent = first >= 0 && within(y, height) && within(x, width);
+      return wasSent ? this.values[first + y * width + x] : undefined;
+    };
   }
 
   /** The cell's own value, or undefined if it was not sent. */

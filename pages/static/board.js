@@ -253,7 +253,7 @@ export class Board {
       rows,
       columns,
       scale: new Scale(palette, range, this.theme),
-      valueAt: (row, column) => block.shownAt(indexAt(row, column)),
+      valueAt: block.planeAt(indexAt(0, 0)),
       isBlank: hatched ? (row, column) => receivedNothing(indexAt(row, column)) : null,
       flags: this.flagsOn(name, side),
     });

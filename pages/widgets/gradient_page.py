@@ -1,10 +1,15 @@
 """What the ResampleGrad and ReluGrad pages have in common."""
 
+import time
+
 import streamlit as st
 
 from gradview.explain.study import Study
 from widgets.board import Map
 from widgets.checks import Results, adjoint_card, checks_strip, waiting_strip
+
+# The server sends the maps, and the browser draws them, sooner if nothing else is running.
+_SECONDS_TO_PAINT = 0.4
 
 
 def results_of(study: Study) -> Results:
@@ -28,6 +33,7 @@ def error_map(study: Study) -> dict[str, Map]:
 def finish_checks(study: Study) -> None:
     """Comes last, so that a large study's maps are on screen while the reference works."""
     if steps := study.checks_left:
+        time.sleep(_SECONDS_TO_PAINT)
         for step in steps:
             st.empty()  # here a newer edit can end this run
             step()

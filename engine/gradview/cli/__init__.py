@@ -1,5 +1,6 @@
 """The `gradview` command. Exit codes: 0 fine, 1 a check or the device failed, 2 bad input."""
 
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,7 @@ app.command()(train.train)
 
 
 def main() -> None:
+    gc.freeze()  # what the imports made is never garbage, and looking through it takes 0.1 s
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a legacy code page lacks some of our signs
             stream.reconfigure(errors="replace")

@@ -74,16 +74,22 @@ def cut(values: Array, box: Box, *, keep_largest: bool = False) -> Array:
     """Each block's mean or maximum where the box is thinned: skipping cells could hide a NaN."""
     part = values[tuple(slice(span.start, span.stop) for span in box)]
     for axis, span in enumerate(box):
-        if span.step == 1:
-            continue
-        starts = np.arange(0, part.shape[axis], span.step)
-        if keep_largest:
-            part = np.maximum.reduceat(part, starts, axis)
-        else:
-            counts = np.diff(starts, append=part.shape[axis])
-            sums = np.add.reduceat(part, starts, axis, np.float64)
-            part = sums / counts.reshape(-1, *[1] * (part.ndim - axis - 1))
+        if span.step > 1:
+            part = _by_blocks(part.swapaxes(0, axis), span.step, keep_largest).swapaxes(0, axis)
     return part
+
+
+def _by_blocks(values: Array, step: int, keep_largest: bool) -> Array:
+    """Along the first axis. Whole slices at a time are several times as fast as `reduceat`."""
+    combine = np.maximum if keep_largest else np.add
+    blocks = values[::step].astype(values.dtype if keep_largest else np.float64)
+    for first in range(1, step):
+        members = values[first::step]
+        combine(blocks[: len(members)], members, out=blocks[: len(members)])
+    if not keep_largest:
+        blocks[:-1] /= step
+        blocks[-1] /= len(values) - step * (len(blocks) - 1)
+    return blocks
 
 
 def finite_range(*arrays: Array) -> tuple[float, float]:

@@ -20,6 +20,8 @@ _UNTOUCHED = 0xFFFFFFFF  # UNTOUCHED in gather_cell.cl
 _FILES = ["taps.cl", "gather_cell.cl"]
 # The kernels for large tensors add an axis's taps plainly, in an unrolled loop.
 _MOST_UNROLLED_TAPS = 32
+# A CPU's two-pass kernel is built once for all shapes, so it serves from this many cells on.
+_SERIAL_FROM = 2**18
 # A small tensor's cell is shared by a team from this many taps on.
 _TAPS_FOR_A_TEAM = 2**10
 _TAPS_PER_WORKER = 64
@@ -31,8 +33,13 @@ def plan_gather(
 ) -> list[Launch]:
     gather = _Gather(desc, axes, transposed)
     is_large = tuning.is_large(desc.tensors.values())
-    if is_large and max(gather.most_taps) <= _MOST_UNROLLED_TAPS:
-        return [tiled_launch(desc, axes, tuning, transposed) or gather.strided(tuning)]
+    cells = sum(tensor.element_count for tensor in desc.tensors.values())
+    pays_on_a_cpu = tuning.tile_workers == 1 and cells >= _SERIAL_FROM
+    if max(gather.most_taps) <= _MOST_UNROLLED_TAPS:
+        if (is_large or pays_on_a_cpu) and (tiled := tiled_launch(desc, axes, tuning, transposed)):
+            return [tiled]
+        if is_large:
+            return [gather.strided(tuning)]
     if is_large or math.prod(gather.most_taps) >= _TAPS_FOR_A_TEAM:
         return [gather.long(tuning)]
     return [gather.plain()]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.planning.axis_map import AxisMap, Pick
 from gradview.planning.chunks import BITS_TYPE
-from gradview.planning.launch import Launch, assemble, ceil_div
+from gradview.planning.fixed import initialiser
+from gradview.planning.launch import Argument, Launch, assemble, ceil_div
 from gradview.planning.taps import Tables, tabulate
 from gradview.planning.tuning import Tuning
 
@@ -18,6 +20,7 @@ _FLOAT_BYTES = 4
 _CELL_BYTES = _FLOAT_BYTES * 33 / 32  # of a skewed tile
 # A work-group reads and writes at most about this many times its tile's bytes.
 _TRAFFIC_PER_TILE = 2
+_SIZE_MACROS = ("SOURCE_DEPTH", "SOURCE_HEIGHT", "SOURCE_WIDTH", "DEPTH", "HEIGHT", "WIDTH")
 _SERIAL_ROWS = 8
 # resample_serial.cl keeps sixteen rows on its stack.
 _WIDEST_SERIAL_ROW = 4096
@@ -42,32 +45,36 @@ def tiled_launch(
     down, across = (tabulate([axis], transposed) for axis in axes[-2:])
     resamples_planes = len(axes) > 2 and not axes[-3].is_identity
     through = tabulate([axes[-3]], transposed) if resamples_planes else None
-    is_weighted = axes[-1].pick is Pick.LINEAR
-    defines: dict[str, int | str] = {
-        "SOURCE_DEPTH": source.Sizes[-3] if through else 1,
-        "SOURCE_HEIGHT": source.Sizes[-2],
-        "SOURCE_WIDTH": source.Sizes[-1],
-        "DEPTH": target.Sizes[-3] if through else 1,
-        "HEIGHT": target.Sizes[-2],
-        "WIDTH": target.Sizes[-1],
-        "PLANE_TAPS": through.most_taps if through else 1,
-        "ROW_TAPS": down.most_taps,
-        "COLUMN_TAPS": across.most_taps,
-        "WEIGHTED": int(is_weighted),
-    }
-    name, tile_rows = "resample_serial", _SERIAL_ROWS
-    if not is_serial:
-        name = "resample_tiled"
-        tile_rows = _tile_rows(source, target, tuning, is_weighted and down.most_taps > 2)
-        defines |= {"WORKERS": tuning.tile_workers, "TILE_ROWS": tile_rows}
-        defines |= _accesses(source, target)
-
+    sizes = [n for t in (source, target) for n in (t.Sizes[-3] if through else 1, *t.Sizes[-2:])]
     rows = target.element_count // target.Sizes[-1]
+
+    if is_serial:
+        across = replace(across, taps=np.pad(across.taps, ((0, -len(across.taps) % 8), (0, 0))))
+        name, tile_rows = "resample_serial", _SERIAL_ROWS
+        defines: dict[str, int | str] = {"WIDEST": _WIDEST_SERIAL_ROW}
+        fields = [*sizes, rows, across.most_taps]
+        shape: Argument = np.array(fields, np.uint32)
+        if tuning.is_large([source, target]):
+            defines["SHAPE"] = initialiser(fields)
+    else:
+        is_weighted = axes[-1].pick is Pick.LINEAR
+        tile_rows = _tile_rows(source, target, tuning, is_weighted and down.most_taps > 2)
+        name, shape = "resample_tiled", np.uint32(rows)
+        defines = {
+            **dict(zip(_SIZE_MACROS, sizes, strict=True)),
+            "PLANE_TAPS": through.most_taps if through else 1,
+            "ROW_TAPS": down.most_taps,
+            "COLUMN_TAPS": across.most_taps,
+            "WEIGHTED": int(is_weighted),
+            "WORKERS": tuning.tile_workers,
+            "TILE_ROWS": tile_rows,
+            **_accesses(source, target),
+        }
     tables = [each.taps if each else None for each in (through, down, across)]
     tables += [_weights_by_tap(each) if each else None for each in (through, down, across)]
     return Launch(
         assemble(name, target.DataType, ["taps.cl", f"{name}.cl"], defines),
-        (*desc.tensors, np.uint32(rows), *tables),
+        (*desc.tensors, shape, *tables),
         ceil_div(rows, tile_rows) * tuning.tile_workers,
         tuning.tile_workers,
     )
