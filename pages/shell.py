@@ -30,6 +30,7 @@ pages = [
     st.Page("workflow.py", title="Workflow", url_path="workflow"),
     st.Page("models.py", title="Models", url_path="models"),
     st.Page("validate.py", title="Validate", url_path="validate"),
+    st.Page("performance.py", title="Performance", url_path="performance"),
 ]
 note_arrival()
 page = st.navigation(pages, position="top")

@@ -1,6 +1,7 @@
 """Messages that may quote a user's text. None of it is read as Markdown or HTML."""
 
 import re
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import streamlit as st
@@ -30,3 +31,11 @@ def heading(title: str, lead: str) -> None:
 
 def formula(text: str, summary: str) -> None:
     st.html(f'<div class="gv-definition"><pre>{escape(text)}</pre><p>{escape(summary)}</p></div>')
+
+
+def table(rows: Sequence[Mapping[str, str]]) -> None:
+    """Without the columns that are empty."""
+    columns = [name for name in rows[0] if any(row[name] for row in rows)]
+    header = "".join(f"<th>{escape(name)}</th>" for name in columns)
+    lines = ("".join(f"<td>{escape(row[name])}</td>" for name in columns) for row in rows)
+    st.html(f'<table class="gv-table"><tr>{header}</tr><tr>{"</tr><tr>".join(lines)}</tr></table>')

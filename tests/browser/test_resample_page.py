@@ -148,3 +148,15 @@ def test_source_and_code_are_one_click_away(visit, with_device):
     ):
         user.press("tab", tab)
         expect(user.page.get_by_test_id("stMain")).to_contain_text(text)
+
+
+def test_the_maps_work_before_plotly_has_loaded(visit):
+    user, held = visit(), []
+    user.page.route("**/plotly.min.js", lambda route: held.append(route))
+    user.page.reload()
+    expect(user.map("dx").locator(".gv-sketch")).to_be_visible()
+    user.hover("dx", 0, 1)
+    expect(user.formula).to_contain_text("dX[0, 0, 0, 1]")
+    held[0].continue_()
+    expect(user.map("dx").locator(".nsewdrag")).to_be_visible()
+    expect(user.map("dx").locator(".gv-sketch")).to_have_count(0)

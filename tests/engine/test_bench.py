@@ -1,63 +1,184 @@
 """The benchmark's checks and arithmetic. Nothing here asserts a speed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.bench import runner
-from gradview.bench.cases import Case, cases_matching
+from gradview.bench import jobs, work
+from gradview.bench.cases import Case, all_cases, cases_matching
+from gradview.bench.ladders import LADDERS
 from gradview.bench.report import as_data, as_markdown
+from gradview.bench.roofline import Roofline
+from gradview.bench.runner import Bench, Result
+from gradview.bench.sweep import NUMPY, Point, break_even, sweep
+from gradview.bench.targets import targets_of
 from gradview.bench.torch_peer import peer_for
 from gradview.bench.workload import Workload
+from support.stopwatch import stop_the_clock
+
+GRADIENT = jobs.resampling("RESAMPLE_GRAD", (4, 7), (8, 8), (16, 16), "linear")
+MAPS = (4, 7, 14, 14)
+SMALL_JOBS = [
+    *(
+        jobs.resampling(name, planes, (4,) * axes, (9,) * axes, mode)
+        for name, planes, axes in (("RESAMPLE1", (4, 7), 2), ("RESAMPLE_GRAD", (4,), 3))
+        for mode in ("nearest", "linear")
+    ),
+    GRADIENT.channels_last(),
+    *(
+        jobs.pointwise(case.job.desc.operator_type, MAPS)
+        for case in all_cases()
+        if case.family in ("ReluGrad", "Activation", "ElementWise") and "f32" in case.label
+    ),
+    jobs.bias_addition(MAPS),
+    *(
+        jobs.pooling(f"{kind}_POOLING{suffix}", MAPS, 3, 2, 1)
+        for kind in ("MAX", "AVERAGE")
+        for suffix in ("", "_GRAD")
+    ),
+    jobs.pooling("LP_POOLING", MAPS, 2, 2),
+    *(
+        jobs.reduction(function, (70, 65), [number % 2])
+        for number, function in enumerate(("SUM", "AVERAGE", "L2", "MAX", "ARGMAX", "LOG_SUM_EXP"))
+    ),
+    *(jobs.batch_normalization(f"BATCH_NORMALIZATION{suffix}", MAPS) for suffix in ("", "_GRAD")),
+    jobs.instance_normalization(MAPS),
+    jobs.layer_normalization(70, 9),
+    jobs.softmax(70, 9),
+    jobs.gemm(70, 5, 80),
+    jobs.convolution(4, 3, 70, 6, 3, 2),
+    *(jobs.recurrent(name, 3, 5, 4) for name in ("LSTM", "GRU")),
+]
+every_kind_of_job = pytest.mark.parametrize("job", SMALL_JOBS, ids=lambda j: j.desc.operator_type)
 
 
-def shrunk(case):
-    """The same case on a few small planes."""
-    sizes = {
-        name: tensor.replace(Sizes=(2, 15, *(size // 4 for size in tensor.Sizes[2:])))
-        for name, tensor in case.desc.tensors.items()
-    }
-    return Case(case.family, case.label, case.desc.replace(**sizes))
+@pytest.fixture
+def bench(device, monkeypatch):
+    stop_the_clock(monkeypatch)
+    return Bench(device)
 
 
 def test_filter():
     assert len(cases_matching("ResampleGrad")) == 20
-    assert [c.name for c in cases_matching("resample linear f16 360")] == [
+    assert [c.name for c in cases_matching("resample linear f16 8x32 360->540")] == [
         "Resample 8×32 360→540 linear f16"
     ]
-    with pytest.raises(gv.InputError, match="no benchmark matches 'gemm'"):
-        cases_matching("gemm")
+    with pytest.raises(gv.InputError, match=r"no benchmark matches 'fft'.*Gemm, Convolution"):
+        cases_matching("fft")
 
 
-@pytest.mark.parametrize("cell", [(0, 0, 0, 0), (1, 14, 31, 31)])
-def test_one_wrong_cell_in_any_plane_is_caught(cell):
-    desc = shrunk(cases_matching("ResampleGrad")[0]).desc
-    workload = Workload(desc)
-    outputs = gv.run(desc, workload.inputs, device="reference")
+def test_names_are_unique():
+    assert len({case.name for case in all_cases()}) == len(all_cases())
+
+
+@every_kind_of_job
+def test_one_wrong_cell_anywhere_is_caught(job):
+    workload = Workload(job)
+    outputs = gv.run(job.desc, workload.inputs, device="reference")
+    # BLAS may round a twin differently, so the twins are made from the first period.
+    for name, tensor in job.period.outputs.items():
+        twins = [np.arange(n) % p for n, p in zip(outputs[name].shape, tensor.Sizes, strict=True)]
+        outputs[name] = outputs[name][np.ix_(*twins)]
     assert workload.fault_in(outputs) is None
-    outputs["OutputGradientTensor"][cell] += 0.01
-    assert "OutputGradientTensor differs" in workload.fault_in(outputs)
+    for name, values in outputs.items():
+        for cell in (0, values.size // 2, -1):
+            spoilt = values.copy()
+            spoilt.flat[cell] = 1 + 2 * abs(np.nan_to_num(spoilt.flat[cell]))
+            assert workload.fault_in(outputs | {name: spoilt}).startswith(f"{name} differs")
 
 
-def test_a_wrong_result_is_not_timed(device, monkeypatch):
-    monkeypatch.setattr(runner, "_COPY_BYTES", 2**16)
-    monkeypatch.setattr(runner, "median_ms", lambda launch, wait: (launch(), wait(), 2.0)[-1])
-    monkeypatch.setattr(runner, "peer_for", lambda *_: None)
-    bench, case = runner.Bench(device), shrunk(cases_matching("ResampleGrad")[0])
+@every_kind_of_job
+def test_pytorch_is_given_the_same_work(job):
+    torch = pytest.importorskip("torch")
+    inputs = Workload(job).inputs
+    ours, *_ = gv.run(job.desc, inputs, device="reference").values()
+    with torch.no_grad():
+        theirs = peer_for("", is_gpu=False).call_for(job.desc, inputs)()
+    theirs = theirs[0] if isinstance(theirs, tuple) else theirs
+    np.testing.assert_allclose(theirs.numpy().reshape(ours.shape), ours, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", LADDERS)
+def test_numpy_is_given_the_same_work(name):
+    ladder = LADDERS[name]
+    job = ladder.job(ladder.sizes[1])
+    inputs = Workload(job).inputs
+    ours, *_ = gv.run(job.desc, inputs, device="reference").values()
+    theirs = ladder.in_numpy(*inputs.values())
+    assert theirs.dtype == np.float32
+    np.testing.assert_allclose(theirs, ours, rtol=1e-4, atol=1e-4)
+
+
+def test_operations_worked_by_hand():
+    assert work.operations(jobs.gemm(2, 3, 5).desc) == 2 * 2 * 3 * 5
+    assert work.operations(jobs.convolution(2, 3, 4, 6, 3, 2).desc) == 2 * (2 * 4 * 3 * 3) * 27
+    assert work.operations(jobs.recurrent("GRU", 7, 2, 5).desc) == 2 * 7 * 2 * (3 * 5 * 10)
+    assert work.operations(jobs.pooling("MAX_POOLING", (1, 1, 4, 4), 2, 2).desc) == 16
+    # Doubling a side of 8 has 14 outputs of two links, and 2 at the edges of one.
+    assert work.operations(GRADIENT.desc) == 2 * 28 * 30**2
+
+
+def test_a_wrong_result_is_not_timed(bench, monkeypatch):
+    case = Case("ResampleGrad", "small", GRADIENT)
     right = bench.measure(case)
-    assert right.share_of_copy == pytest.approx(30 * (64**2 + 32**2) * 4 / 2**17)
+    assert right.share_of_copy == pytest.approx(28 * (16**2 + 8**2) * 4 / 2**17)
+    assert (right.kernels, right.transfer_ms) == (("resample_gather",), 2)
     monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
     wrong = bench.measure(case)
     assert wrong.ms is None
-    assert "WRONG" in as_markdown(bench, [right, wrong])
-    assert as_data(bench, [right, wrong])["families"][0]["timed"] == 1
+    data = as_data(bench, [right, wrong])
+    assert "WRONG" in as_markdown(data)
+    assert data["families"][0]["timed"] == 1
 
 
-@pytest.mark.parametrize("case", cases_matching("16×64 f32"), ids=lambda case: case.name)
-def test_pytorch_is_given_the_same_work(case):
-    pytest.importorskip("torch")
-    desc = shrunk(case).desc
-    inputs = Workload(desc).inputs
-    (ours,) = gv.run(desc, inputs, device="reference").values()
-    theirs = peer_for("", is_gpu=False).call_for(desc, inputs)()
-    np.testing.assert_allclose(theirs.numpy(), ours, atol=1e-5)
+def test_the_unfused_baseline_is_checked_as_a_whole(bench):
+    fused, apart = (jobs.convolution_with_relu(4, 2, 3, 5, 3, is_fused=f) for f in (True, False))
+    result = bench.measure(Case("Fusion", "small", fused, ("unfused", apart)))
+    assert (result.wrong, result.peer, result.speedup) == (None, "unfused", 1)
+    without_relu = ("unfused", replace(apart, then=None))
+    assert bench.measure(Case("Fusion", "small", fused, without_relu)).wrong.startswith("unfused")
+
+
+def test_a_target_needs_all_its_cases_and_heeds_the_worst():
+    results = [
+        Result(family=case.family, label=case.label, bytes=1, operations=1, ms=1, peer_ms=peer_ms)
+        for case, peer_ms in zip(cases_matching("gemm ³"), (2, 2, 0.69, 2, 2), strict=True)
+    ]
+    assert targets_of(results[1:], is_gpu=True) == []
+    (target,) = targets_of(results, is_gpu=True)
+    assert (target.goal, target.measured, target.is_met) == (0.7, 0.69, False)
+
+
+@pytest.mark.parametrize(
+    ("rival_ms", "expected"),
+    [
+        ((0.25, 0.5, 2, 8), (100, 10_000, pytest.approx(1000))),
+        ((2, 0.5, 2, 8), (100, 10_000, pytest.approx(1000))),
+        ((2, 2, 2, 8), (None, 1, None)),
+        ((2, 2, 2, 0.5), (1_000_000, None, None)),
+    ],
+    ids=["crosses", "an early lead does not last", "always", "never"],
+)
+def test_break_even(rival_ms, expected):
+    sizes = (1, 100, 10_000, 1_000_000)
+    found = break_even(dict.fromkeys(sizes, 1), dict(zip(sizes, rival_ms, strict=True)))
+    assert (found.behind, found.ahead, found.size) == expected
+    assert (found.largest, found.speedup_at_largest) == (1_000_000, rival_ms[-1])
+
+
+def test_roofline():
+    roof = Roofline(gb_per_s=100, gflop_per_s=1000)
+    lean, rich = (Point(runner="", size=1, bytes=10**7, operations=n, ms=1) for n in (1e7, 5e8))
+    assert roof.ridge == 10
+    assert (roof.is_limited_by_memory(lean), roof.share_reached(lean)) == (True, 0.1)
+    assert (roof.is_limited_by_memory(rich), roof.share_reached(rich)) == (False, 0.5)
+
+
+def test_a_sweep_ends_with_its_last_device(bench, monkeypatch):
+    ladder = replace(LADDERS["ReluGrad"], sizes=(256, 1024))
+    runners = [point.runner for point in sweep(ladder, [bench])]
+    assert runners == [bench.device.name, NUMPY] * 2
+    monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
+    assert [(p.size, bool(p.wrong)) for p in sweep(ladder, [bench])] == [(256, True), (256, False)]

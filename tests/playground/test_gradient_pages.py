@@ -30,3 +30,24 @@ def test_a_wrong_entry_keeps_the_last_link():
     before = component_data(page, "address")
     assert "not a number" in html_of(typed(page, "relu_grad.InputTensor.Sizes", "abc"))
     assert component_data(page, "address") == before
+
+
+def test_a_large_result_is_shown_as_unchecked_and_then_checked(device, monkeypatch):
+    page = open_page("relu_grad.py")
+    with monkeypatch.context() as stopped:
+        stopped.setattr("streamlit.rerun", lambda: None)
+        waiting = typed(page, "relu_grad.InputTensor.Sizes", "600, 500")
+        assert "not checked yet" in html_of(waiting)
+        assert "agree" not in html_of(waiting)
+        assert set(component_data(waiting, "board")["maps"]) == {"x", "coverage", "dy", "dx"}
+    done = typed(page, "relu_grad.InputTensor.Sizes", "600, 501")
+    assert "Y and dX agree" in html_of(done)
+    assert "error" in component_data(done, "board")["maps"]
+
+
+def test_a_device_that_fails_its_first_trial_gives_way_to_the_default(device, monkeypatch):
+    monkeypatch.setattr("gradview.runtime.selection.possible_devices", lambda: ["Untried card"])
+    page = open_page("relu_grad.py")
+    text = html_of(checked(page.selectbox("device").select("Untried card").run()))
+    assert "Running on" in text
+    assert "Y and dX agree" in text

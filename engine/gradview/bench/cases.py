@@ -1,6 +1,7 @@
 """What is timed. Tensors are larger than any cache, but for those of the products."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -69,7 +70,8 @@ def cases_matching(words: str) -> list[Case]:
         name = case.name.casefold()
         return word in (name.split() if word.isalpha() else name)
 
-    wanted = words.casefold().split()
+    # Keyboards lack the signs of the names.
+    wanted = re.sub(r"(?<=\d)x", "×", words.casefold()).replace("->", "→").split()
     if matching := [case for case in all_cases() if all(has(case, word) for word in wanted)]:
         return matching
     families = ", ".join(dict.fromkeys(case.family for case in all_cases()))
@@ -176,16 +178,16 @@ def _growth() -> Iterator[Case]:
     """Each grows along the axis where a poor algorithm would show: its sums, if it has any."""
     makers: dict[str, Callable[[int], Job]] = {
         "resample grad, rows": lambda n: jobs.resampling(
-            "RESAMPLE_GRAD", (8, 16), (128 * n, 128), (256 * n, 256), "linear"
+            "RESAMPLE_GRAD", (8, 32), (128 * n, 128), (256 * n, 256), "linear"
         ),
         "resample grad, taps": lambda n: jobs.resampling(
-            "RESAMPLE_GRAD", (8, 16), (1, 1), (256 * n, 256), "linear"
+            "RESAMPLE_GRAD", (8, 32), (1, 1), (256 * n, 256), "linear"
         ),
         "relu grad": lambda n: jobs.pointwise("ACTIVATION_RELU_GRAD", (8, 16, 256 * n, 256)),
         "max pooling grad": lambda n: jobs.pooling("MAX_POOLING_GRAD", (8, 16, 256 * n, 256), 3, 2),
-        "sum": lambda n: jobs.reduction("SUM", (128, 2**16 * n), [1]),
+        "sum": lambda n: jobs.reduction("SUM", (256, 2**16 * n), [1]),
         "layer normalization": lambda n: jobs.layer_normalization(256, 2**15 * n),
-        "cumulative product": lambda n: jobs.cumulative_product(512, 2**13 * n),
+        "cumulative product": lambda n: jobs.cumulative_product(1024, 2**13 * n),
         "gemm, depth": lambda n: jobs.gemm(1024, 1024 * n, 1024),
         "convolution, channels": lambda n: jobs.convolution(32, 32 * n, 128, 28, 3),
         "lstm, steps": lambda n: jobs.recurrent("LSTM", 16 * n, 64, 256),

@@ -3,7 +3,7 @@
 import numpy as np
 import pyopencl as cl
 
-from gradview.bench.stopwatch import median_ms
+from gradview.bench.stopwatch import batches_ms, median_ms
 from gradview.descriptors.enums import TensorDataType
 from gradview.planning.launch import Launch, assemble
 from gradview.runtime.opencl_device import OpenCLDevice
@@ -33,7 +33,7 @@ def copy_bytes_per_ms(device: OpenCLDevice) -> float:
 def operations_per_ms(device: OpenCLDevice) -> float:
     """FLOAT32 operations of a kernel that does nothing but multiply-adds in registers."""
     items = 4 * max(device.tuning.busy_items, device.tuning.work_group_size * 8)
-    rounds = 256 if device.is_gpu else 4096
+    rounds = 256 if device.is_gpu else 1024
     counts = np.uint32(rounds), np.uint32(items)
     memories = {"results": device.allocate(4 * items)._memory}
 
@@ -41,6 +41,7 @@ def operations_per_ms(device: OpenCLDevice) -> float:
         kernel = assemble("peak", TensorDataType.FLOAT32, ["peak.cl"], {"CHAINS": chains})
         launch = Launch(kernel, (*memories, np.float32(0.999), *counts), items)
         _, bind = device.compile_launches([launch])
-        return 2 * items * rounds * chains * _LANES / median_ms(bind(memories), device.wait)
+        # The best batch: anything else on a CPU's cores would lower the roof below our own kernels.
+        return 2 * items * rounds * chains * _LANES / min(batches_ms(bind(memories), device.wait))
 
     return max(map(rate, _CHAINS))

@@ -35,11 +35,11 @@ def as_markdown(data: Data) -> str:
 
 
 def hardware(data: Data) -> str:
-    peer = data["peer"] or "not installed, or it cannot use this device"
+    peer = f"Peer: {data['peer']}" if data["peer"] else "PyTorch is absent, or cannot use it"
     return (
         f"{data['device']}, {data['compute_units']} compute units, driver {data['driver']}. "
         f"It copies {data['copy_gb_per_s']:,.0f} GB/s and peaks at "
-        f"{data['peak_gflop_per_s']:,.0f} GFLOP/s. Peer: {peer}."
+        f"{data['peak_gflop_per_s']:,.0f} GFLOP/s. {peer}."
     )
 
 

@@ -18,6 +18,7 @@ from gradview.runtime.opencl_device import OpenCLDevice
 
 # NaN in both float types, and no index that a reduction can give.
 _POISON = 0xFF
+_QUICK_TRANSFER_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Timed:
     transfer_ms: float | None = None
     wrong: str | None = None
     skipped: str | None = None
+    kernels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,4 +129,9 @@ class Bench:
         transfer()
         if fault := workload.fault_in({n: view_of(host[n], t) for n, t in desc.outputs.items()}):
             return Timed(wrong=fault)
-        return Timed(median_ms(launch, device.wait), median_of_three_ms(transfer))
+        is_quick = work.bytes_moved(desc) < _QUICK_TRANSFER_BYTES
+        return Timed(
+            median_ms(launch, device.wait),
+            (median_ms if is_quick else median_of_three_ms)(transfer),
+            kernels=tuple(dict.fromkeys(kernel.name for kernel in operator.kernels)),
+        )

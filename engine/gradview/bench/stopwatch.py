@@ -12,7 +12,11 @@ _SLOW_BATCHES = 3
 
 
 def median_ms(launch: Callable[[], object], wait: Callable[[], object] = lambda: None) -> float:
-    """Wall time per launch, over batches of launches that are queued back to back."""
+    return statistics.median(batches_ms(launch, wait))
+
+
+def batches_ms(launch: Callable[[], object], wait: Callable[[], object]) -> list[float]:
+    """Wall time per launch, in several batches of launches that are queued back to back."""
 
     def batch(count: int) -> float:
         wait()
@@ -26,7 +30,7 @@ def median_ms(launch: Callable[[], object], wait: Callable[[], object] = lambda:
     seconds = batch(1)
     count = max(1, round(_BATCH_SECONDS / seconds))
     batches = _SLOW_BATCHES if seconds > _SLOW_SECONDS else _BATCHES
-    return 1e3 * statistics.median(batch(count) for _ in range(batches))
+    return [1e3 * batch(count) for _ in range(batches)]
 
 
 def median_of_three_ms(action: Callable[[], object]) -> float:

@@ -1,0 +1,51 @@
+"""Measurements are facts about the server's devices, so all visitors share them and take turns."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from gradview.bench.roofline import Roofline
+from gradview.bench.runner import Bench
+from gradview.bench.sweep import Point
+from gradview.runtime.selection import choose_device
+from widgets.messages import caution
+
+# A run that was just stopped may still be finishing its point.
+_SECONDS_TO_WAIT = 10
+
+
+@dataclass
+class Lab:
+    # Entries are replaced whole, so a visitor who reads one needs no lock.
+    points: dict[str, tuple[Point, ...]] = field(default_factory=dict)
+    rooflines: dict[str, Roofline] = field(default_factory=dict)
+    reports: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _busy: threading.Lock = field(default_factory=threading.Lock)
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """Yields whether this visitor may measure. Two at once would slow each other down."""
+        is_mine = False
+        try:
+            with st.spinner("Waiting for another measurement to end"):
+                is_mine = self._busy.acquire(timeout=_SECONDS_TO_WAIT)
+            if not is_mine:
+                caution("Someone else is measuring on this server. Try again when they are done.")
+            yield is_mine
+        finally:
+            if is_mine:
+                self._busy.release()
+
+
+@st.cache_resource
+def lab() -> Lab:
+    return Lab()
+
+
+@st.cache_resource(show_spinner=False)
+def bench_on(device: str) -> Bench:
+    return Bench(choose_device(device))

@@ -1,0 +1,89 @@
+"""Runs the sweeps of the Performance page, and lays out their results."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import streamlit as st
+
+from gradview.bench.ladders import LADDERS
+from gradview.bench.roofline import Roofline
+from gradview.bench.sweep import NUMPY, PYTORCH, Point, sweep
+from widgets.downloads import download
+from widgets.messages import note, problem, table
+from widgets.performance_figures import Findings, figures
+from widgets.performance_lab import bench_on, lab
+from widgets.performance_settings import Settings
+from widgets.performance_words import cards, rows_of
+
+
+def sweeps(settings: Settings) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="performance_controls"):
+        one = st.button(f"Measure {settings.work}", type="primary", key="performance.one")
+        every = st.button("Measure all", help="Fills the roofline. It takes a minute or two.")
+        status = st.empty()
+    works = [settings.work] if one else list(LADDERS) if every else []
+    points = lab().points.get(settings.work, ())
+    if any(point.runner == settings.device for point in points):
+        _show(settings, points)
+    else:
+        _invite()
+
+    if works:
+        with status.container(horizontal=True, vertical_alignment="center"), lab().turn() as mine:
+            if mine:
+                st.button("Stop")  # like any other button, it ends this run
+                _measure(works, settings, st.progress(0.0).progress)
+                st.rerun()
+
+
+def _measure(
+    works: Sequence[str], settings: Settings, report: Callable[[float, str], object]
+) -> None:
+    benches = [bench_on(name) for name in (settings.device, *settings.others)]
+    for bench in benches:
+        report(0.0, "Measuring the limits of memory and arithmetic")
+        lab().rooflines[bench.device.name] = Roofline.of(bench)
+    for done, work in enumerate(works):
+        ladder, points = LADDERS[work], []
+        for point in sweep(ladder, benches):
+            points.append(point)
+            lab().points[work] = tuple(points)
+            share = (done + ladder.sizes.index(point.size) / len(ladder.sizes)) / len(works)
+            report(share, f"{work}: {point.size:,} {ladder.unit}")
+
+
+def _invite() -> None:
+    st.html(
+        '<div class="gv-perf-empty"><strong>Nothing is measured yet</strong>'
+        "<p>Press Measure to time this work at up to ten sizes, on the device and in NumPy. "
+        "It takes about half a minute.</p>"
+        "<p>You then see from which size the device is the faster one, with and without copying "
+        "the data, and how close it comes to the hardware's limit.</p></div>"
+    )
+
+
+def _show(settings: Settings, points: Sequence[Point]) -> None:
+    runners = list(dict.fromkeys(point.runner for point in points))
+    rivals = sorted(
+        (name for name in runners if name != settings.device),
+        key=lambda name: (name != PYTORCH, name != NUMPY),
+    )
+    rival = rivals[0] if rivals else NUMPY
+    if len(rivals) > 1:
+        rival = st.sidebar.selectbox("Compare with", rivals, key="performance.rival")
+    ladder, roofline = LADDERS[settings.work], lab().rooflines[settings.device]
+    findings = Findings(settings.work, settings.device, rival, points, roofline)
+
+    for point in points:
+        if fault := point.wrong:
+            problem(f"{point.runner} was wrong at {point.size:,} {ladder.unit}: {fault}")
+    st.html(f'<section class="gv-checks">{cards(findings)}</section>')
+    figures(findings, dict(lab().points))
+    with st.expander("The numbers"):
+        table(rows_of(findings))
+        data = {"work": settings.work, "unit": ladder.unit, "points": list(map(asdict, points))}
+        download("Download (.json)", "sweep.json", json.dumps(data, indent=1).encode())
+    with st.expander("The NumPy code that was timed"):
+        note("In FLOAT32, with new arrays for its results, as NumPy code usually has.")
+        st.code(ladder.numpy_source, "python")

@@ -1,0 +1,34 @@
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from support.playground import Visitor, serve
+
+pytestmark = pytest.mark.browser
+
+SHORT_LADDERS = """
+from dataclasses import replace
+from gradview.bench import ceilings
+from gradview.bench.ladders import LADDERS
+from gradview.cli import main
+
+ceilings._COPY_BYTES = 2**20
+LADDERS.update({name: replace(each, sizes=each.sizes[:3]) for name, each in LADDERS.items()})
+main()
+"""
+
+
+def test_a_measurement_is_drawn_for_every_visitor(browser, with_device):
+    with serve([sys.executable, "-c", SHORT_LADDERS, "--no-browser", "--port"]) as (url, _):
+        first = Visitor(browser, f"{url}/performance?work=ReluGrad")
+        first.press("button", "Measure ReluGrad")
+        second = Visitor(browser, f"{url}/performance?work=ReluGrad", "dark")
+        for user in (first, second):
+            # The device with and without copying, and NumPy, at three sizes each.
+            lines = user.page.locator('[data-figure="time"] .trace')
+            expect(lines.nth(2).locator(".point")).to_have_count(3, timeout=30_000)
+            expect(user.page.locator('[data-figure="roofline"]')).to_contain_text("GB/s")
+            expect(user.check("limit")).to_contain_text("at 4,096 cells")
+            assert user.errors == []
+            user.page.close()

@@ -1,0 +1,58 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+import gradview as gv
+from gradview.bench import cases, jobs
+from gradview.bench.ladders import LADDERS
+from support.headless import checked, component_data, html_of, open_page
+from support.stopwatch import stop_the_clock
+
+
+@pytest.fixture
+def page(device, monkeypatch):
+    stop_the_clock(monkeypatch)
+    for name, ladder in LADDERS.items():
+        monkeypatch.setitem(LADDERS, name, replace(ladder, sizes=ladder.sizes[:2]))
+    pytest.importorskip("streamlit").cache_resource.clear()
+    return open_page("performance.py", work="GEMM")
+
+
+def test_nothing_runs_until_asked_and_then_every_work_is_plotted(page):
+    assert "Nothing is measured yet" in html_of(page)
+    next(button for button in page.button if button.label == "Measure all").click()
+    figures = json.loads(component_data(checked(page.run()), "performance")["figures"])
+    assert [(line["role"], line["sizes"], line["ms"]) for line in figures["lines"]] == [
+        ("device", [8, 16], [2, 2]),
+        ("copies", [8, 16], [4, 4]),
+        ("rival", [8, 16], [2, 2]),
+    ]
+    assert {work: len(points) for work, points in figures["works"].items()} == dict.fromkeys(
+        LADDERS, 2
+    )
+    # 2 × 8³ operations on three matrices of 256 bytes.
+    assert figures["works"]["GEMM"][0]["x"] == 1024 / 768
+    assert "0.50× the speed of NumPy at 16 rows" in html_of(page)
+
+
+def test_a_wrong_device_gets_no_time(page, monkeypatch):
+    monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
+    text = html_of(checked(page.button("performance.one").click().run()))
+    assert "was wrong at 8 rows" in text
+    assert "Nothing was timed" in text
+
+
+def test_the_cases_run_from_the_page(page, monkeypatch):
+    with_tiny = (*cases.all_cases(), cases.Case("Gemm", "tiny", jobs.gemm(3, 4, 5)))
+    monkeypatch.setattr(cases, "all_cases", lambda: with_tiny)
+
+    def on_cases_tab():
+        page.session_state["performance.tab"] = "Benchmark cases"
+        return checked(page.run())
+
+    on_cases_tab().text_input("performance.filter").set_value("<b>fft")
+    assert "no benchmark matches &#x27;&lt;b&gt;fft" in html_of(on_cases_tab())
+    page.text_input("performance.filter").set_value("tiny")
+    on_cases_tab().button("performance.run").click()
+    assert "<td>Gemm tiny</td><td>2.000</td>" in html_of(on_cases_tab())
