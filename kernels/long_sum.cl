@@ -18,7 +18,8 @@ typedef struct {
 
 INLINE float sum_value(const LongSum *sum)
 {
-    return sum->total + (sum->block - sum->excess);
+    // On its own, the last correction could move a short sum off its best value.
+    return TERMS_PER_BLOCK == 1 ? sum->total : sum->total + (sum->block - sum->excess);
 }
 
 INLINE void add_term(LongSum *sum, float term)

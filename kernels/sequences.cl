@@ -58,27 +58,42 @@ typedef struct {
     ulong lines, length, chunk_length, is_decreasing, input_stride, output_stride;
 } Scan;
 
-ulong index_at(global const Scan *scan, ulong step)
+ulong index_at(constant Scan *scan, ulong step)
 {
     return scan->is_decreasing ? scan->length - 1 - step : step;
 }
 
+// Neighbouring work items read far apart, so each takes BATCH cells of a cache line while it has it.
+#define BATCH 8
+
+// The cells from `step` on. Past `end`, the last one stands in.
+INLINE void load_batch(global const element_t *input, constant Scan *scan, ulong step, ulong end,
+                       value_t *batch)
+{
+    UNROLLED(n, BATCH)
+        batch[n] = LOAD(input, index_at(scan, min(step + n, end - 1)) * scan->input_stride);
+}
+
 // The product of every chunk but the last of its line. `starts` finds a line's first cell.
 kernel void chunk_products(global const element_t *input, global Product *products,
-                           global const Scan *scan, global const Layout *starts)
+                           constant Scan *scan, global const Layout *starts)
 {
     ulong line = work_item() % scan->lines, first = work_item() / scan->lines * scan->chunk_length;
     if (first + scan->chunk_length >= scan->length)
         return;
     input += offset_of(starts, line);
     Product product = EMPTY_PRODUCT;
-    for (ulong step = first; step < first + scan->chunk_length; step++)
-        product = times(product, factor(LOAD(input, index_at(scan, step) * scan->input_stride)));
+    for (ulong step = first, end = first + scan->chunk_length; step < end; step += BATCH) {
+        value_t batch[BATCH];
+        load_batch(input, scan, step, end, batch);
+        UNROLLED(n, BATCH) if (step + n < end)
+            product = times(product, factor(batch[n]));
+    }
     products[work_item()] = product;
 }
 
 kernel void cumulative_product(global const element_t *input, global element_t *output,
-                               global const Product *products, global const Scan *scan,
+                               global const Product *products, constant Scan *scan,
                                global const Layout *starts, int is_exclusive)
 {
     ulong line = work_item() % scan->lines, chunk = work_item() / scan->lines;
@@ -91,10 +106,16 @@ kernel void cumulative_product(global const element_t *input, global element_t *
     Product product = EMPTY_PRODUCT;
     for (ulong earlier = 0; earlier < chunk; earlier++)
         product = times(product, products[earlier * scan->lines + line]);
-    for (ulong step = first; step < min(first + scan->chunk_length, scan->length); step++) {
-        ulong i = index_at(scan, step);
-        const value_t before = value_of(product);
-        product = times(product, factor(LOAD(input, i * scan->input_stride)));
-        STORE(output, i * scan->output_stride, is_exclusive ? before : value_of(product));
+    const ulong end = min(first + scan->chunk_length, scan->length);
+    for (ulong step = first; step < end; step += BATCH) {
+        value_t batch[BATCH];
+        load_batch(input, scan, step, end, batch);
+        UNROLLED(n, BATCH) {
+            const value_t before = value_of(product);
+            product = times(product, factor(batch[n]));
+            batch[n] = is_exclusive ? before : value_of(product);
+        }
+        UNROLLED(n, BATCH) if (step + n < end)
+            STORE(output, index_at(scan, step + n) * scan->output_stride, batch[n]);
     }
 }

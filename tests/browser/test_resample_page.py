@@ -156,7 +156,7 @@ def test_the_maps_work_before_plotly_has_loaded(visit):
     user.page.reload()
     expect(user.map("dx").locator(".gv-sketch")).to_be_visible()
     user.hover("dx", 0, 1)
-    expect(user.formula).to_contain_text("dX[0, 0, 0, 1]")
+    expect(user.formula).to_contain_text("6 = 1×6")
     held[0].continue_()
     expect(user.map("dx").locator(".nsewdrag")).to_be_visible()
     expect(user.map("dx").locator(".gv-sketch")).to_have_count(0)

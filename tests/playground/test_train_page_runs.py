@@ -40,7 +40,7 @@ def test_a_bad_link_opens_the_defaults_and_says_so(link):
 
 
 def test_without_a_device_it_trains_on_the_reference_and_says_so(monkeypatch):
-    monkeypatch.setattr("gradview.runtime.selection.list_devices", list)
+    monkeypatch.setattr("gradview.runtime.selection.possible_devices", list)
     monkeypatch.setenv("GRADVIEW_DEVICE", "reference")
     st.cache_resource.clear()
     try:

@@ -47,7 +47,8 @@ class SocketVisitor:
 
     def data(self, key):
         """What a browser component was given."""
-        return json.loads(self._widget(key).json)
+        data = json.loads(self._widget(key).json)
+        return data | json.loads(data.pop("board", "{}"))
 
     def _widget(self, key):
         for element in self.elements:

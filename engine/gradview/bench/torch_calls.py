@@ -62,7 +62,8 @@ def call_for(torch: Any, desc: Any, *tensors: Any) -> Call:
 def _reusing(function: Any, *arguments: Any) -> Call:
     """Writes into one output every time, as we do. On a CPU, new pages cost more than the work."""
     keyword = "grad_input" if "grad_input" in function.overloads() else "out"
-    return partial(function, *arguments, **{keyword: function(*arguments)})
+    # Naming the overload matters: for each that ATen tries in vain, it formats the tensors.
+    return partial(getattr(function, keyword), *arguments, **{keyword: function(*arguments)})
 
 
 def _resampling(aten: Any, desc: Any, x: Any) -> Call:

@@ -17,7 +17,7 @@ _FLAT = PooledAxis(size=1, stride=1, window=1, start=0, end=0, dilation=1)
 _MOST_UNROLLED_TERMS = 64
 # Neighbouring rows share their index arithmetic and many loads.
 _ITEM_ROWS = 8
-_MOST_TERMS_PER_ITEM = 72
+_MOST_TERMS_PER_ITEM = 64
 # In narrower planes, items that went down would write scraps of many rows at a time.
 _NARROWEST_FOR_ROWS = 16
 

@@ -11,6 +11,7 @@ from gradview.planning.layout import layouts
 from gradview.planning.movement import bits_of
 
 _SHORTEST_CHUNK = 64
+_BATCH = 8  # as in sequences.cl
 _PRODUCT_BYTES = 16
 
 
@@ -37,7 +38,7 @@ def plan_cumulative_product(
     length = x.Sizes[axis]
     lines = x.element_count // length
     # With √n chunks of √n cells, going over the earlier chunks costs no more than one's own.
-    chunk_length = max(_SHORTEST_CHUNK, math.isqrt(length))
+    chunk_length = max(_SHORTEST_CHUNK, math.isqrt(length) // _BATCH * _BATCH)
     chunks = ceil_div(length, chunk_length)
     strides = [tensor.element_strides[axis] for tensor in (x, y)]
     scan = np.array([lines, length, chunk_length, is_decreasing, *strides], np.uint64)
