@@ -85,7 +85,7 @@ def test_convolution(name, kind, device, monkeypatch):
 
 
 def test_an_infinite_weight_leaves_cells_without_its_term_alone(device, monkeypatch):
-    specialise(monkeypatch, device, "cpu")
+    specialise(monkeypatch, device, "gpu")
     desc = gv.ConvolutionDesc._fitted((1, 1, 3), (1, 1, 2), Direction="BACKWARD", Strides=(2,))
     inputs = {"InputTensor": [[[1, 2, 3]]], "FilterTensor": [[[10, np.inf]]]}
     y = gv.run(desc, inputs, device=device)["OutputTensor"]

@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from gradview.planning.tuning import cpu_tuning, gpu_tuning
 from support.operators import assert_agrees, random_inputs
 
-# Both run on any device, so a CPU tests the barriers and local memory of a GPU's plans too.
+# A CPU runs both, so it tests the barriers and local memory of a GPU's plans too.
 TUNINGS = {"cpu": cpu_tuning(2, 2**15), "gpu": gpu_tuning(4, 48 * 2**10, 256)}
 
 
 def specialise(monkeypatch, device, kind, **changes):
+    if kind == "cpu" and device.is_gpu:
+        pytest.skip("a GPU would set aside a CPU kernel's large stack for each of its threads")
     # On a CPU, local memory is ordinary memory.
     room = (device.tuning if device.is_gpu else TUNINGS[kind]).local_memory_bytes
     fields = {"specialise_from": 0, "local_memory_bytes": room} | changes

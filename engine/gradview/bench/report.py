@@ -64,6 +64,7 @@ def families_table(data: Data) -> Table:
             "Of peak": _share(row["share_of_peak"]),
             "Against": row["peer"] or "",
             "Speed-up": _times(row["speedup"]),
+            "Worst": _times(row["worst_speedup"]),
         }
         for row in data["families"]
     ]
@@ -109,6 +110,7 @@ def _summary(family: str, results: list[Result]) -> dict[str, Any]:
         "share_of_peak": _mean(result.share_of_peak for result in results),
         "peer": next((result.peer for result in results if result.peer), None),
         "speedup": _mean(result.speedup for result in results),
+        "worst_speedup": min(filter(None, (result.speedup for result in results)), default=None),
     }
 
 

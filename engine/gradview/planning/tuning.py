@@ -26,7 +26,7 @@ class ProductTile(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning:
-    """The defaults are a CPU's, and work on any device."""
+    """The defaults are a CPU's."""
 
     work_group_size: int = 64
     compute_units: int = 1

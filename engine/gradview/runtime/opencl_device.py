@@ -66,11 +66,11 @@ class _BoundLaunch:
         return cl.enqueue_nd_range_kernel(self._queue, self._kernel, *self._range)
 
 
-def _tuning_for(device: cl.Device, is_gpu: bool) -> Tuning:
+def _tuning_for(device: cl.Device) -> Tuning:
     units, local_memory = device.max_compute_units, device.local_mem_size
-    if is_gpu:
-        return gpu_tuning(units, local_memory, device.max_work_group_size)
-    return cpu_tuning(units, local_memory)
+    if device.type & cl.device_type.CPU:
+        return cpu_tuning(units, local_memory)
+    return gpu_tuning(units, local_memory, device.max_work_group_size)
 
 
 class OpenCLDevice(Device):
@@ -81,7 +81,7 @@ class OpenCLDevice(Device):
         self.memory_in_bytes = device.global_mem_size
         self.largest_buffer_in_bytes = device.max_mem_alloc_size
         self.is_gpu = device.type & (cl.device_type.GPU | cl.device_type.CPU) == cl.device_type.GPU
-        self.tuning = _tuning_for(device, self.is_gpu)
+        self.tuning = _tuning_for(device)
         with _reporting(f"open {name}"):
             self.context = cl.Context([device])
             profiling = cl.command_queue_properties.PROFILING_ENABLE
