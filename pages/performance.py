@@ -10,15 +10,17 @@ from widgets.performance_suite import suite
 from widgets.performance_sweep import sweeps
 from widgets.server import STATIC
 
+CASES = "Benchmark cases"
+
 st.html(STATIC / "performance.css")
 heading("Performance", "How fast your devices are, and from which size they beat the CPU.")
-if not (settings := sidebar()):
+if not (settings := sidebar(st.session_state.get("performance.tab") != CASES)):
     advice(no_device_advice())
     note("There is nothing to time until a device works.")
     st.stop()
 
 by_size, cases, method = st.tabs(
-    ["Time against size", "Benchmark cases", "How it is measured"],
+    ["Time against size", CASES, "How it is measured"],
     key="performance.tab",
     on_change="rerun",
 )

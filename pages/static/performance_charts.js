@@ -39,8 +39,8 @@ const frame = ({ width, height, font }) => ({
 
 export function timeFigure({ lines, crossings, unit }, look) {
   let others = 0;
-  const traces = lines.map(({ role, sizes, ms, notes }) => {
-    const named = { device: "device", copies: "device", rival: "rival" }[role];
+  const traces = lines.map(({ role, isDashed, sizes, ms, notes }) => {
+    const named = role === "other" ? null : role;
     const color = look.colour(named ?? OTHER_COLOURS[others++ % OTHER_COLOURS.length]);
     return {
       x: sizes,
@@ -48,7 +48,7 @@ export function timeFigure({ lines, crossings, unit }, look) {
       hovertext: notes,
       hoverinfo: "text",
       mode: "lines+markers",
-      line: { color, width: named ? 2.2 : 1.4, dash: role === "copies" ? "dash" : "solid" },
+      line: { color, width: named ? 2.2 : 1.4, dash: isDashed ? "dash" : "solid" },
       marker: { color, size: 6, symbol: role === "rival" ? "square" : "circle" },
     };
   });

@@ -5,6 +5,7 @@ import time
 import streamlit as st
 
 from gradview.explain.study import Study
+from widgets.address import arrived_with
 from widgets.board import Map
 from widgets.checks import Results, adjoint_card, checks_strip, waiting_strip
 
@@ -17,6 +18,9 @@ def results_of(study: Study) -> Results:
 
 
 def study_strip(study: Study) -> None:
+    if (arrived_with("cell") or "").startswith("error~"):  # a link into a map that the checks make
+        for step in study.checks_left:
+            step()
     if study.checks_left:
         waiting_strip("dX", study.backward)
     else:

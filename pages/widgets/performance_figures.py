@@ -66,6 +66,7 @@ def _lines(findings: Findings) -> list[dict[str, Any]]:
         return {
             "name": "… with copying there and back" if with_copies else runner,
             "role": role,
+            "isDashed": with_copies,
             "sizes": [point.size for point in points],
             "ms": times,
             "notes": [
@@ -77,10 +78,12 @@ def _lines(findings: Findings) -> list[dict[str, Any]]:
 
     runners = dict.fromkeys(point.runner for point in findings.points)
     others = [name for name in runners if name not in (findings.device, findings.rival)]
+    rival_copies = any(point.transfer_ms for point in findings.timed_on(findings.rival))
     return [
         line(findings.device, "device"),
-        line(findings.device, "copies", with_copies=True),
+        line(findings.device, "device", with_copies=True),
         line(findings.rival, "rival"),
+        *([line(findings.rival, "rival", with_copies=True)] if rival_copies else []),
         *(line(name, "other") for name in others),
     ]
 

@@ -21,7 +21,8 @@ _SECONDS_TO_WAIT = 10
 @dataclass
 class Lab:
     # Entries are replaced whole, so a visitor who reads one needs no lock.
-    points: dict[str, tuple[Point, ...]] = field(default_factory=dict)
+    # Sweeps go by device, then by work. One that was stopped is not kept.
+    sweeps: dict[str, dict[str, tuple[Point, ...]]] = field(default_factory=dict)
     rooflines: dict[str, Roofline] = field(default_factory=dict)
     reports: dict[str, dict[str, Any]] = field(default_factory=dict)
     _busy: threading.Lock = field(default_factory=threading.Lock)
@@ -46,6 +47,5 @@ def lab() -> Lab:
     return Lab()
 
 
-@st.cache_resource(show_spinner=False)
 def bench_on(device: str) -> Bench:
     return Bench(choose_device(device))

@@ -24,18 +24,21 @@ def _working_devices() -> list[str]:
     return sorted(names, key=lambda name: name != default_device().name)
 
 
-def sidebar() -> Settings | None:
+def sidebar(is_for_sweeps: bool) -> Settings | None:
     """None if there is no device to time."""
     if not (devices := _working_devices()):
         return None
     with st.sidebar:
-        work = st.radio("Work", list(LADDERS), key="work", bind="query-params")
+        work = st.radio(
+            "Work", list(LADDERS), key="work", bind="query-params", disabled=not is_for_sweeps
+        )
         note(LADDERS[work].summary)
         device = st.selectbox("Device", devices, key="performance.device", persist_state="session")
         rest = [name for name in devices if name != device]
         others = [
             name
             for name in rest
-            if st.checkbox(f"Also time {name}", key=f"performance.{name}", persist_state="session")
+            if is_for_sweeps
+            and st.checkbox(f"Also time {name}", key=f"performance.{name}", persist_state="session")
         ]
     return Settings(work, device, tuple(others))

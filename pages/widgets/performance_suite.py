@@ -65,4 +65,8 @@ def _show(device: str) -> None:
     )
     for rows in filter(None, tables):
         table(rows)
+    note(
+        "“Of copy” is a case's bytes per second as a share of a plain copy's. “Of peak” is its "
+        "arithmetic as a share of the most that the device can do. Transfers are not part of “ms”."
+    )
     download("Download (.json)", "benchmark.json", json.dumps(data, indent=1).encode())

@@ -23,8 +23,7 @@ def sweeps(settings: Settings) -> None:
         every = st.button("Measure all", help="Fills the roofline. It takes a minute or two.")
         status = st.empty()
     works = [settings.work] if one else list(LADDERS) if every else []
-    points = lab().points.get(settings.work, ())
-    if any(point.runner == settings.device for point in points):
+    if points := lab().sweeps.get(settings.device, {}).get(settings.work):
         _show(settings, points)
     else:
         _invite()
@@ -41,16 +40,18 @@ def _measure(
     works: Sequence[str], settings: Settings, report: Callable[[float, str], object]
 ) -> None:
     benches = [bench_on(name) for name in (settings.device, *settings.others)]
-    for bench in benches:
-        report(0.0, "Measuring the limits of memory and arithmetic")
-        lab().rooflines[bench.device.name] = Roofline.of(bench)
+    report(0.0, "Measuring the limits of memory and arithmetic")
+    roofline, kept = Roofline.of(benches[0]), lab()
+    kept.rooflines[settings.device] = kept.rooflines.get(settings.device, roofline).raised_to(
+        roofline
+    )
     for done, work in enumerate(works):
         ladder, points = LADDERS[work], []
         for point in sweep(ladder, benches):
             points.append(point)
-            lab().points[work] = tuple(points)
             share = (done + ladder.sizes.index(point.size) / len(ladder.sizes)) / len(works)
             report(share, f"{work}: {point.size:,} {ladder.unit}")
+        kept.sweeps[settings.device] = kept.sweeps.get(settings.device, {}) | {work: tuple(points)}
 
 
 def _invite() -> None:
@@ -79,7 +80,7 @@ def _show(settings: Settings, points: Sequence[Point]) -> None:
         if fault := point.wrong:
             problem(f"{point.runner} was wrong at {point.size:,} {ladder.unit}: {fault}")
     st.html(f'<section class="gv-checks">{cards(findings)}</section>')
-    figures(findings, dict(lab().points))
+    figures(findings, lab().sweeps[settings.device])
     with st.expander("The numbers"):
         table(rows_of(findings))
         data = {"work": settings.work, "unit": ladder.unit, "points": list(map(asdict, points))}

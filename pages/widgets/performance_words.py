@@ -21,7 +21,7 @@ def _paying_off(findings: Findings, name: str, title: str, with_copies: bool) ->
     if not found.ahead:
         return card(name, title, "Does not pay off at the largest size", detail, "none")
     if not found.size:
-        return card(name, title, "Pays off at every size", detail, "good")
+        return card(name, title, "Pays off at every size measured", detail, "good")
     verdict = f"Pays off from about {float(f'{found.size:.2g}'):,.{int(found.size < 10)}f} {unit}"
     return card(name, title, verdict, detail, "good")
 

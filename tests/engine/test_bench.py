@@ -7,7 +7,7 @@ import pytest
 
 import gradview as gv
 from gradview.bench import jobs, work
-from gradview.bench.cases import Case, all_cases, cases_matching
+from gradview.bench.cases import Baseline, Case, all_cases, cases_matching
 from gradview.bench.ladders import LADDERS
 from gradview.bench.report import as_data, as_markdown
 from gradview.bench.roofline import Roofline
@@ -65,6 +65,7 @@ def test_filter():
     assert [c.name for c in cases_matching("resample linear f16 8x32 360->540")] == [
         "Resample 8×32 360→540 linear f16"
     ]
+    assert [case.family for case in cases_matching("lstm")] == ["Recurrent", "Growth"]
     with pytest.raises(gv.InputError, match=r"no benchmark matches 'fft'.*Gemm, Convolution"):
         cases_matching("fft")
 
@@ -87,6 +88,15 @@ def test_one_wrong_cell_anywhere_is_caught(job):
             spoilt = values.copy()
             spoilt.flat[cell] = 1 + 2 * abs(np.nan_to_num(spoilt.flat[cell]))
             assert workload.fault_in(outputs | {name: spoilt}).startswith(f"{name} differs")
+
+
+@pytest.mark.parametrize("data_type", ["FLOAT32", "FLOAT16"])
+def test_a_long_sum_that_skips_a_hundredth_is_caught(data_type):
+    workload = Workload(jobs.reduction("SUM", (1, 2**22), [1]).in_type(data_type))
+    x = workload.inputs["InputTensor"].astype(float)
+    whole, most = (part.sum(keepdims=True) for part in (x, x[:, x.size // 100 :]))
+    assert workload.fault_in({"OutputTensor": whole.astype(data_type.lower())}) is None
+    assert workload.fault_in({"OutputTensor": most.astype(data_type.lower())})
 
 
 @every_kind_of_job
@@ -135,16 +145,16 @@ def test_a_wrong_result_is_not_timed(bench, monkeypatch):
 
 def test_the_unfused_baseline_is_checked_as_a_whole(bench):
     fused, apart = (jobs.convolution_with_relu(4, 2, 3, 5, 3, is_fused=f) for f in (True, False))
-    result = bench.measure(Case("Fusion", "small", fused, ("unfused", apart)))
+    result = bench.measure(Case("Fusion", "small", fused, Baseline("unfused", apart)))
     assert (result.wrong, result.peer, result.speedup) == (None, "unfused", 1)
-    without_relu = ("unfused", replace(apart, then=None))
+    without_relu = Baseline("unfused", replace(apart, then=None))
     assert bench.measure(Case("Fusion", "small", fused, without_relu)).wrong.startswith("unfused")
 
 
 def test_a_target_needs_all_its_cases_and_heeds_the_worst():
     results = [
         Result(family=case.family, label=case.label, bytes=1, operations=1, ms=1, peer_ms=peer_ms)
-        for case, peer_ms in zip(cases_matching("gemm ³"), (2, 2, 0.69, 2, 2), strict=True)
+        for case, peer_ms in zip(cases_matching("gemm ^3"), (2, 2, 0.69, 2, 2), strict=True)
     ]
     assert targets_of(results[1:], is_gpu=True) == []
     (target,) = targets_of(results, is_gpu=True)

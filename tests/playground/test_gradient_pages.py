@@ -51,3 +51,10 @@ def test_a_device_that_fails_its_first_trial_gives_way_to_the_default(device, mo
     text = html_of(checked(page.selectbox("device").select("Untried card").run()))
     assert "Running on" in text
     assert "Y and dX agree" in text
+
+
+def test_a_link_into_a_large_error_map_opens_on_its_cell(device):
+    sender = typed(open_page("relu_grad.py"), "relu_grad.InputTensor.Sizes", "600, 500")
+    link = {"s": component_data(sender, "address")["s"], "cell": "error~3.4~0-8.0-8"}
+    page = open_page("relu_grad.py", **link)
+    assert component_data(page, "board")["pinned"] == {"map": "error", "index": [3, 4]}

@@ -25,7 +25,7 @@ def test_nothing_runs_until_asked_and_then_every_work_is_plotted(page):
     figures = json.loads(component_data(checked(page.run()), "performance")["figures"])
     assert [(line["role"], line["sizes"], line["ms"]) for line in figures["lines"]] == [
         ("device", [8, 16], [2, 2]),
-        ("copies", [8, 16], [4, 4]),
+        ("device", [8, 16], [4, 4]),
         ("rival", [8, 16], [2, 2]),
     ]
     assert {work: len(points) for work, points in figures["works"].items()} == dict.fromkeys(
@@ -56,3 +56,14 @@ def test_the_cases_run_from_the_page(page, monkeypatch):
     page.text_input("performance.filter").set_value("tiny")
     on_cases_tab().button("performance.run").click()
     assert "<td>Gemm tiny</td><td>2.000</td>" in html_of(on_cases_tab())
+
+
+def test_a_stopped_sweep_leaves_the_last_whole_one(page, monkeypatch):
+    assert "at 16 rows" in html_of(checked(page.button("performance.one").click().run()))
+
+    def stop_at_16(side):
+        return jobs.gemm(side, side, side) if side < 16 else pytest.importorskip("streamlit").stop()
+
+    monkeypatch.setitem(LADDERS, "GEMM", replace(LADDERS["GEMM"], job=stop_at_16))
+    page.button("performance.one").click().run()
+    assert "at 16 rows" in html_of(checked(page.run()))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from gradview.bench import jobs
 from gradview.bench.jobs import Job, Sizes
@@ -50,13 +51,20 @@ _LAYERS = (
 )
 
 
+class Baseline(NamedTuple):
+    """Our own work to set a case against, in place of PyTorch's."""
+
+    name: str
+    job: Job
+    runs: int = 1
+
+
 @dataclass(frozen=True)
 class Case:
     family: str
     label: str
     job: Job
-    # Our own work to set it against, in place of PyTorch's, and what that is called.
-    baseline: tuple[str, Job] | None = None
+    baseline: Baseline | None = None
 
     @property
     def name(self) -> str:
@@ -68,14 +76,16 @@ def cases_matching(words: str) -> list[Case]:
 
     def has(case: Case, word: str) -> bool:
         name = case.name.casefold()
-        return word in (name.split() if word.isalpha() else name)
+        return word in (re.split(r"[ ,]", name) if word.isalpha() else name)
 
     # Keyboards lack the signs of the names.
-    wanted = re.sub(r"(?<=\d)x", "×", words.casefold()).replace("->", "→").split()
+    wanted = (
+        re.sub(r"(?<=\d)x", "×", words.casefold()).replace("->", "→").replace("^3", "³").split()
+    )
     if matching := [case for case in all_cases() if all(has(case, word) for word in wanted)]:
         return matching
     families = ", ".join(dict.fromkeys(case.family for case in all_cases()))
-    raise InputError(f"no benchmark matches {quoted(words)}; the families are {families}")
+    raise InputError(f"no benchmark matches {quoted(words)}; give whole words, such as {families}")
 
 
 @cache
@@ -171,7 +181,7 @@ def _products() -> Iterator[Case]:
 def _fusion() -> Iterator[Case]:
     for layer in (_LAYERS[0], _LAYERS[2], _LAYERS[5]):
         fused, apart = (jobs.convolution_with_relu(32, *layer, is_fused=f) for f in (True, False))
-        yield Case("Fusion", f"{_layer_label(*layer)} f32", fused, ("unfused", apart))
+        yield Case("Fusion", f"{_layer_label(*layer)} f32", fused, Baseline("unfused", apart))
 
 
 def _growth() -> Iterator[Case]:
@@ -193,4 +203,4 @@ def _growth() -> Iterator[Case]:
         "lstm, steps": lambda n: jobs.recurrent("LSTM", 16 * n, 64, 256),
     }
     for label, make in makers.items():
-        yield Case("Growth", f"{label} ×10 f32", make(10), ("a tenth", make(1)))
+        yield Case("Growth", f"{label} ×10 f32", make(10), Baseline("ten tenths", make(1), 10))

@@ -83,7 +83,8 @@ def cases_table(cases: Iterable[Data]) -> Table:
             "Of copy": _share(case["share_of_copy"]),
             "Of peak": _share(case["share_of_peak"]),
             "Transfers ms": _ms(case["transfer_ms"], digits=1),
-            "Peer ms": _ms(case["peer_ms"]),
+            "Against": case["peer"] or "",
+            "Its ms": _ms(case["peer_ms"]),
             "Speed-up": _times(case["speedup"]),
         }
         for case in cases

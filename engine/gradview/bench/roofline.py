@@ -19,6 +19,12 @@ class Roofline:
     def of(cls, bench: Bench) -> Self:
         return cls(bench.copy_bytes_per_ms / 1e6, bench.operations_per_ms / 1e6)
 
+    def raised_to(self, other: Self) -> Self:
+        """The higher of each limit. Other work on the machine can only lower a measurement."""
+        return type(self)(
+            max(self.gb_per_s, other.gb_per_s), max(self.gflop_per_s, other.gflop_per_s)
+        )
+
     @property
     def ridge(self) -> float:
         """The operations per byte from which arithmetic is the limit, and not memory."""

@@ -92,10 +92,10 @@ class Bench:
             result = replace(result, share_of_copy=result.bytes / ours.ms / self.copy_bytes_per_ms)
 
         if case.baseline:
-            name, job = case.baseline
+            name, job, runs = case.baseline
             other = self.time(job, Workload(job))
             wrong = other.wrong and f"{name}: {other.wrong}"
-            return replace(result, peer=name, peer_ms=other.ms, wrong=wrong)
+            return replace(result, peer=name, peer_ms=other.ms and runs * other.ms, wrong=wrong)
         peer_ms = self.peer.median_ms(desc, workload.inputs) if self.peer else None
         return replace(result, peer="PyTorch" if peer_ms else None, peer_ms=peer_ms)
 

@@ -25,9 +25,7 @@ _LEAST_OF_COPY = _Measure("of copy, worst case", "share_of_copy", min)
 _MEAN_OF_PEER = _Measure("of PyTorch's speed, geometric mean", "speedup", geometric_mean)
 _LEAST_OF_PEER = _Measure("of PyTorch's speed, worst case", "speedup", min)
 _AGAINST_UNFUSED = _Measure("of the unfused speed, worst case", "speedup", min)
-_AGAINST_A_TENTH = _Measure(
-    "of the speed at a tenth of the size, worst case", "speedup", lambda ratios: 10 * min(ratios)
-)
+_AGAINST_A_TENTH = _Measure("of the speed at a tenth of the size, worst case", "speedup", min)
 
 _GROWTH = ("Growth", _AGAINST_A_TENTH, 10 / _LONGEST_GROWTH)
 _ON_A_GPU = (

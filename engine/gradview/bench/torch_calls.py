@@ -85,7 +85,8 @@ def _pooling(torch: Any, desc: Any, x: Any, dy: Any = None) -> Call:
     if name == "LP_POOLING":
         return partial(torch.nn.functional.lp_pool2d, x, desc.P, *windows[:2])
     if name == "MAX_POOLING":
-        return partial(aten.max_pool2d, x, *windows)
+        y, winners = aten.max_pool2d_with_indices(x, *windows)
+        return partial(aten.max_pool2d_with_indices.out, x, *windows, out=y, indices=winners)
     if name == "MAX_POOLING_GRAD":
         # PyTorch keeps the winners from its forward pass. DirectML's operator must find them again.
         _, winners = aten.max_pool2d_with_indices(x, *windows)
@@ -110,7 +111,12 @@ def _normalization(aten: Any, desc: Any, x: Any, *others: Any) -> Call:
     lines, epsilon = [tensor.flatten() for tensor in others], desc.Epsilon
     if desc.operator_type == "BATCH_NORMALIZATION":
         mean, variance, scale, bias = lines
-        return partial(aten.batch_norm, x, scale, bias, mean, variance, False, 0, epsilon, True)
+        arguments = (x, scale, bias, mean, variance, False, 0, epsilon)
+        if x.is_cuda:  # through cuDNN
+            return partial(aten.batch_norm, *arguments, True)
+        y, *saved = aten.native_batch_norm(*arguments)
+        outputs = {"out": y, "save_mean": saved[0], "save_invstd": saved[1]}
+        return partial(aten.native_batch_norm.out, *arguments, **outputs)
     if desc.operator_type == "BATCH_NORMALIZATION_GRAD":
         _, mean, variance, scale = lines
         # PyTorch wants these in FLOAT32, whatever the input's type.

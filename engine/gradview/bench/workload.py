@@ -9,11 +9,16 @@ from collections.abc import Mapping
 import numpy as np
 
 from gradview.bench.jobs import Job
+from gradview.bench.work import is_product
 from gradview.comparison import compare
+from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array, as_stored
 
 # The size of values that the operators' `_tame` expects.
 _SPREAD = 4
+_LONG_SUM = 1024
+# Well inside FLOAT16.
+_LARGEST_SUM = 2**14
 
 
 class Workload:
@@ -21,8 +26,9 @@ class Workload:
         self._period = period = job.period
         rng = np.random.default_rng(0)
         self._distinct = {}
+        mean, spread = _distribution(period)
         for name, tensor in period.inputs.items():
-            values = _SPREAD * rng.standard_normal(tensor.Sizes, np.float32)
+            values = mean + spread * rng.standard_normal(tensor.Sizes, np.float32)
             self._distinct[name] = as_stored(
                 tensor, period._tame(name, values.astype(tensor.dtype))
             )
@@ -46,6 +52,16 @@ class Workload:
                     return f"{name} differs between cells that had the same input"
                 bits = bits[:period].swapaxes(0, axis)
         return None
+
+
+def _distribution(desc: OperatorDesc) -> tuple[float, float]:
+    """The inputs' mean and spread. A long sum around 0 could be smaller than its tolerance."""
+    largest = max(tensor.element_count for tensor in desc.inputs.values())
+    terms = largest / min(tensor.element_count for tensor in desc.outputs.values())
+    if terms < _LONG_SUM or is_product(desc):
+        return 0, _SPREAD
+    mean = min(1, _LARGEST_SUM / terms)
+    return mean, _SPREAD * mean
 
 
 def _repeated(values: Array, sizes: tuple[int, ...]) -> Array:
