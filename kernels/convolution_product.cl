@@ -65,6 +65,7 @@ INLINE void finish(OPERANDS, index_t group, index_t row, index_t column, const f
     UNROLLED(i, 4) if (ROWS % 4 == 0 || row + i < ROWS) {
         const index_t channel = group * ROWS + row + i;
         const float total = HAS_BIAS ? sums[i] + LOAD(bias, channel * conv.bias_step) : sums[i];
-        STORE(output, output_offset(&conv, at.outer, channel, at.z, at.y, at.x), FUSED(total, fused));
+        const index_t target = output_offset(&conv, at.outer, channel, at.z, at.y, at.x);
+        STORE(output, target, FUSED(total, fused));
     }
 }

@@ -1,4 +1,4 @@
-// The benchmark's yardstick for arithmetic: independent multiply-adds that never leave the registers.
+// The benchmark's yardstick for arithmetic: independent multiply-adds, all in registers.
 __attribute__((vec_type_hint(float4)))
 kernel void peak(global float *results, float factor, uint rounds, uint count)
 {

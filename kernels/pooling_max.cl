@@ -32,8 +32,8 @@ kernel void max_pooling(global const element_t *restrict input, global element_t
     const uint plane = place.batch * pooling->sizes.channel + place.channel;
     EACH_ROW(pooling, place, row) {
         const uint3 at = winner[row];
-        const uint number =
-            ((plane * axes[0].input_size + at.z) * axes[1].input_size + at.y) * axes[2].input_size + at.x;
+        const uint line = (plane * axes[0].input_size + at.z) * axes[1].input_size + at.y;
+        const uint number = line * axes[2].input_size + at.x;
         if (output)
             STORE(output, MY_OFFSET(TARGET, row), best[row]);
         if (FINDS_WINNERS && indices32)

@@ -1,7 +1,7 @@
 // The pooling operators that add. The gradients gather from the windows around their cell, so they
 // need no atomics. `setting` is IncludePadding, or P.
 
-// What all four begin with. They store only after all loads, so that those can be under way together.
+// What all four begin with. They store only after all loads, so that those overlap.
 #define POOLING_KERNEL(name)                                                                    \
     kernel void name(global const element_t *restrict source, global element_t *restrict target, \
                      global const MARK *restrict winners, constant Pooling *given, uint items)
@@ -17,12 +17,14 @@ INLINE float counted_along(constant Pooling *pooling, int a, index_t o)
 {
     Run run;
     positions_in(&pooling->axes[a], o, &run);
-    return (uint)(pooling->setting || run.is_all_real ? pooling->axes[a].window_size : count_of(&run));
+    const bool counts_all = pooling->setting || run.is_all_real;
+    return (uint)(counts_all ? pooling->axes[a].window_size : count_of(&run));
 }
 
 INLINE float divisor_of(constant Pooling *pooling, index_t z, index_t y, index_t x)
 {
-    return counted_along(pooling, 0, z) * counted_along(pooling, 1, y) * counted_along(pooling, 2, x);
+    return counted_along(pooling, 0, z) * counted_along(pooling, 1, y)
+         * counted_along(pooling, 2, x);
 }
 
 INLINE float window_mean(global const element_t *source, constant Pooling *pooling, Place place,
@@ -129,8 +131,8 @@ POOLING_KERNEL(max_pooling_grad)
         ALONG(windows, 0, z) if (is_tap(&axes[0], z, place.z))
             ALONG(windows, 1, y) if (is_tap(&axes[1], y, place.y + row))
                 ALONG(windows, 2, x) {
-                    const bool is_real = IS_REAL(windows, z, y, x);
-                    const uint winner = is_real ? winners[offset_at(pooling, INDICES, &place, z, y, x)] : 0;
+                    const index_t window = offset_at(pooling, INDICES, &place, z, y, x);
+                    const uint winner = IS_REAL(windows, z, y, x) ? winners[window] : 0;
                     const float gradient = LOAD_OR(0.0f, source, windows, z, y, x);
                     add_term(&sum, winner == mark ? gradient : 0.0f);
                 }

@@ -18,7 +18,7 @@ typedef struct {
 
 enum { SOURCE, TARGET, INDICES };
 
-// A kernel built for its shape knows it, and gives a work item ITEM_ROWS cells, one below the other.
+// A kernel built for its shape knows it, and gives a work item a column of ITEM_ROWS cells.
 #if defined(SHAPE)
 constant Pooling fixed_shape = SHAPE;
 #define POOLING(given) &fixed_shape
@@ -50,7 +50,8 @@ INLINE void find_place(constant Pooling *pooling, Place *place)
 }
 
 #define EACH_ROW(pooling, place, row) \
-    UNROLLED(row, ITEM_ROWS) if ((pooling)->sizes.y % ITEM_ROWS == 0 || (place).y + row < (pooling)->sizes.y)
+    UNROLLED(row, ITEM_ROWS)           \
+        if ((pooling)->sizes.y % ITEM_ROWS == 0 || (place).y + row < (pooling)->sizes.y)
 
 // Positions on one axis, `step` apart from `origin` on. The real ones go from `first` to `last`.
 typedef struct {
@@ -71,9 +72,10 @@ INLINE void positions_in(constant PooledAxis *axis, index_t o, Run *run)
     const index_t reach = (axis->window_size - 1) * step;
     run->origin = origin;
     run->step = step;
-    run->is_all_real =
-        axis->start_padding == 0 && origin_of(axis, axis->output_size - 1) + reach < axis->input_size;
-    run->first = run->is_all_real || origin >= 0 ? origin : origin + (step - 1 - origin) / step * step;
+    const index_t furthest = origin_of(axis, axis->output_size - 1) + reach;
+    run->is_all_real = axis->start_padding == 0 && furthest < axis->input_size;
+    const bool starts_inside = run->is_all_real || origin >= 0;
+    run->first = starts_inside ? origin : origin + (step - 1 - origin) / step * step;
     run->last = run->is_all_real ? origin + reach : min(origin + reach, axis->input_size - 1);
 }
 
@@ -112,8 +114,8 @@ INLINE index_t count_of(const Run *run)
 #endif
 #define FOR_EACH(box, z, y, x) ALONG(box, 0, z) ALONG(box, 1, y) ALONG(box, 2, x)
 
-#define LOAD_OR(otherwise, tensor, box, z, y, x) \
-    (IS_REAL(box, z, y, x) ? LOAD(tensor, offset_at(pooling, SOURCE, &place, z, y, x)) : (otherwise))
+#define LOAD_OR(other, tensor, box, z, y, x) \
+    (IS_REAL(box, z, y, x) ? LOAD(tensor, offset_at(pooling, SOURCE, &place, z, y, x)) : (other))
 #define MY_OFFSET(tensor, row) offset_at(pooling, tensor, &place, place.z, place.y + (row), place.x)
 
 // Tells an input cell from the others in any one window, in fewer bits than its number takes.

@@ -1,6 +1,6 @@
 // What product_tiled.cl and product_serial.cl share. Both compute batches of matrix products,
 //
-//     sum[row, column] = sum over run < RUNS and k < RUN_LENGTH of left[row, ...] * right[..., column]
+//     sum[row, column] = sum over RUNS runs of RUN_LENGTH terms of left[row, k] * right[k, column]
 //
 // for matrices that the text above describes, and that need not exist in memory:
 //   left, right   one cell of each factor
@@ -8,7 +8,7 @@
 // OPERANDS and OPERAND_NAMES list their arguments. A tile never spans two runs, so whatever depends
 // on the run alone (a convolution's tap) is worked out once per tile.
 
-#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+#define CEIL_DIV(a, b) (((a) - 1) / (b) + 1)
 #define ROW_TILES CEIL_DIV(ROWS, TILE_ROWS)
 #define COLUMN_TILES CEIL_DIV(COLUMNS, TILE_COLUMNS)
 #define STEPS (RUNS * CEIL_DIV(RUN_LENGTH, TILE_DEPTH))

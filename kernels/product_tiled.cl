@@ -108,8 +108,9 @@ kernel void KERNEL_NAME(OPERANDS)
     const int patch = min(PATCH, WORKER_COLUMNS);
     const int down = worker / patch % WORKER_ROWS;
     const int across = worker % patch + worker / (patch * WORKER_ROWS) * patch;
-    const int first_left = slice * SLICE_DEPTH * (LEFT_LINE / 4) + down;
-    const int first_right = (TILE_DEPTH * LEFT_LINE + slice * SLICE_DEPTH * RIGHT_LINE) / 4 + across;
+    const int first_term = slice * SLICE_DEPTH;
+    const int first_left = first_term * (LEFT_LINE / 4) + down;
+    const int first_right = TILE_DEPTH * LEFT_LINE / 4 + first_term * (RIGHT_LINE / 4) + across;
     Corner corner;
     find_corner(&corner);
 

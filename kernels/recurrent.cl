@@ -1,9 +1,6 @@
 // RNN, GRU and LSTM. One work-group follows one sequence in one direction from step to step, and
 // its work items share out the hidden units.
 
-// Long sums are added up in blocks, so that a small term never meets a large total.
-#define BLOCK 64
-
 #define EACH_UNIT(unit, s) \
     for (index_t unit = get_local_id(0); unit < (s)->shape->units; unit += get_local_size(0))
 
@@ -12,15 +9,11 @@ float from_input(const Step *s, int gate, index_t unit)
 {
     constant Shape *shape = s->shape;
     const index_t row = gate * shape->units + unit;
-    float total = 0.0f;
-    for (index_t first = 0; first < shape->inputs; first += BLOCK) {
-        float block = 0.0f;
-        for (index_t i = first; i < min(first + BLOCK, shape->inputs); i++)
-            block += LOAD(s->w, at(&shape->w, 0, s->direction, row, i)) *
-                     LOAD(s->x, at(&shape->x, 0, s->time, s->sequence, i));
-        total += block;
-    }
-    return total + bias_at(s, false, row);
+    LongSum sum = EMPTY_SUM;
+    for (index_t i = 0; i < shape->inputs; i++)
+        add_term(&sum, LOAD(s->w, at(&shape->w, 0, s->direction, row, i))
+                     * LOAD(s->x, at(&shape->x, 0, s->time, s->sequence, i)));
+    return sum_value(&sum) + bias_at(s, false, row);
 }
 
 // R state + Rb, for one unit of one gate.
@@ -28,14 +21,10 @@ float from_state(const Step *s, int gate, index_t unit, global const float *stat
 {
     constant Shape *shape = s->shape;
     const index_t row = gate * shape->units + unit;
-    float total = 0.0f;
-    for (index_t first = 0; first < shape->units; first += BLOCK) {
-        float block = 0.0f;
-        for (index_t i = first; i < min(first + BLOCK, shape->units); i++)
-            block += LOAD(s->r, at(&shape->r, 0, s->direction, row, i)) * state[i];
-        total += block;
-    }
-    return total + bias_at(s, true, row);
+    LongSum sum = EMPTY_SUM;
+    for (index_t i = 0; i < shape->units; i++)
+        add_term(&sum, LOAD(s->r, at(&shape->r, 0, s->direction, row, i)) * state[i]);
+    return sum_value(&sum) + bias_at(s, true, row);
 }
 
 void advance(const Step *s, global element_t *y)

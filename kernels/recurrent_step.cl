@@ -41,7 +41,8 @@ typedef struct {
 
 INLINE index_t at(constant Strides *strides, index_t a, index_t b, index_t c, index_t d)
 {
-    return a * strides->axis[0] + b * strides->axis[1] + c * strides->axis[2] + d * strides->axis[3];
+    return a * strides->axis[0] + b * strides->axis[1]
+         + c * strides->axis[2] + d * strides->axis[3];
 }
 
 // `slot` is the sequence's place in `states`.

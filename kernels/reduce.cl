@@ -6,17 +6,17 @@
 // OPERANDS and OPERAND_NAMES list its tensors, and `mode` picks among its variants. States come
 // back through a pointer, since Oclgrind cannot run a function that returns a struct.
 //
-// A work item starts from the first of RUN states and combines the others into it. Levels follow
+// A work item starts from the first of `run` states and combines the others into it. Levels follow
 // each other until one state per group is left, so the order is fixed and rounding errors grow
 // only with the logarithm of a group's size. The first level has no `below`, the last no `above`.
 
 #define BATCH 8
 
 kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint groups, uint members,
-                   uint states, global const State *below, global State *above)
+                   uint states, uint run, global const State *below, global State *above)
 {
-    const ulong first = work_item() / groups * RUN;
-    const ulong end = min(first + RUN, (ulong)states);
+    const ulong first = work_item() / groups * run;
+    const ulong end = min(first + run, (ulong)states);
     if (first >= end)
         return;
 

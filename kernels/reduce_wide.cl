@@ -48,7 +48,8 @@ kernel void reduce_wide(OPERANDS, global State *above)
     const uint turns = (part + 1) * (MEMBERS / MEMBER_LANES) / PARTS - first;
 
     // Teams past the last slot repeat it, since every worker must reach every barrier.
-    Cell cell = {0, min(slot, (ulong)SLOTS - 1) * GROUP_LANES, (first + rank) * MEMBER_LANES, MEMBERS};
+    const uint group = min(slot, (ulong)SLOTS - 1) * GROUP_LANES;
+    Cell cell = {0, group, (first + rank) * MEMBER_LANES, MEMBERS};
     State totals[LANES], next[LANES];
     map_chunk(OPERAND_NAMES, cell, totals);
 #pragma unroll UNROLL

@@ -15,8 +15,10 @@ INLINE float turn(global const element_t *cells, ulong stride, global const floa
         UNROLLED(i, TAPS_PER_TURN) terms.lane[i] = LOAD(cells, i);
         terms.all *= vload16(0, weights);
     } else {
-        UNROLLED(i, TAPS_PER_TURN)
-            terms.lane[i] = i * step < count ? weights[i * step] * LOAD(cells, i * (step * stride)) : 0.0f;
+        UNROLLED(i, TAPS_PER_TURN) {
+            const uint tap = i * step;
+            terms.lane[i] = tap < count ? weights[tap] * LOAD(cells, tap * stride) : 0.0f;
+        }
     }
     // In pairs, so that few additions wait for each other.
     const float8 eight = terms.all.lo + terms.all.hi;
@@ -24,7 +26,7 @@ INLINE float turn(global const element_t *cells, ulong stride, global const floa
     return (four.s0 + four.s2) + (four.s1 + four.s3);
 }
 
-__attribute__((vec_type_hint(float4)))
+__attribute__((reqd_work_group_size(WORKERS, 1, 1), vec_type_hint(float4)))
 kernel void resample_long(global const element_t *source, global element_t *target,
                           constant Axis *axes, global const Taps *tables,
                           global const float *weights, uint cells, uint team_height,

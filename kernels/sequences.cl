@@ -63,7 +63,7 @@ ulong index_at(constant Scan *scan, ulong step)
     return scan->is_decreasing ? scan->length - 1 - step : step;
 }
 
-// Neighbouring work items read far apart, so each takes BATCH cells of a cache line while it has it.
+// Neighbouring work items read far apart, so each takes BATCH cells of a cache line at once.
 #define BATCH 8
 
 // The cells from `step` on. Past `end`, the last one stands in.

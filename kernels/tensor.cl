@@ -34,7 +34,7 @@ typedef VALUE value_t;
 #endif
 typedef INDEX index_t;
 
-// Private arrays stay in registers only if every index is known, so these must not be left to chance.
+// Private arrays stay in registers only if every index is known, so these are not left to chance.
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 

@@ -19,9 +19,10 @@ ONLY_LAST_STATE = dict.fromkeys(
 LEAN = [
     desc.with_data_type("FLOAT16")
     for desc in (
-        *(gv.ActivationSoftmaxDesc.of_sizes(50, n) for n in (1, 2, 3, 4, 33)),
-        *(gv.ReduceDesc.of_sizes("LOG_SUM_EXP", (50, n), [1]) for n in (1, 3, 4, 33)),
-        *(gv.MeanVarianceNormalization1Desc.of_sizes((n, 50), [0]) for n in (1, 2, 3, 4, 33)),
+        *(gv.ActivationSoftmaxDesc.of_sizes(50, n) for n in (1, 2, 3, 4, 17)),
+        *(gv.ReduceDesc.of_sizes("LOG_SUM_EXP", (50, n), [1]) for n in (1, 3, 4, 17)),
+        *(gv.MeanVarianceNormalization1Desc.of_sizes((n, 50), [0]) for n in (1, 2, 3, 4, 17)),
+        *(gv.ReduceDesc.of_sizes("MULTIPLY", (n, 50), [0]) for n in (17, 33, 513)),
         gv.MaxPoolingGradDesc._over(
             (9, 2, 1, 1), (5, 5), Strides=(1, 1), StartPadding=(4, 4), EndPadding=(4, 4)
         ),
@@ -50,6 +51,12 @@ def test_scratch_memory_stays_within_the_tensors(operator):
 def test_scratch_memory_stays_within_lean_tensors(desc, device):
     assert_scratch_fits(desc)
     assert_agrees(desc, random_inputs(desc, np.random.default_rng(0)), device)
+
+
+def test_scratch_memory_stays_within_one_byte_integers():
+    for function in ("MAX", "ARGMAX"):
+        desc = gv.ReduceDesc.of_sizes(function, (17, 48), [0])
+        assert_scratch_fits(desc.with_data_type("INT8"))
 
 
 def test_scratch_memory_stays_within_the_benchmarks_tensors():

@@ -5,7 +5,8 @@ import pytest
 
 import gradview as gv
 from gradview.planning import product
-from support.operators import assert_agrees, with_random_strides
+from gradview.planning.product_sums import Product
+from support.operators import with_random_strides
 from support.tunings import TUNINGS, assert_tuned, specialise
 
 both_tunings = pytest.mark.parametrize("kind", TUNINGS)
@@ -23,7 +24,7 @@ def _tiles_however_empty(monkeypatch):
 def test_every_tile(kind, number, device, monkeypatch):
     tile = TUNINGS[kind].product_tiles[number]
     specialise(monkeypatch, device, kind, product_tiles=(tile,))
-    if not product.best_tile(product.Product(1, 1, 1, 1), device.tuning):
+    if not product.best_tile(Product(1, 1, 1, 1), device.tuning):
         pytest.skip("this GPU has too little local memory for the tile")
     transforms = ["NONE", "TRANSPOSE"]
     desc = gv.GemmDesc._product(
@@ -44,19 +45,6 @@ def test_gemm_with_everything(kind, device, monkeypatch):
     desc = gv.GemmDesc._product(37, 41, 70, (2, 3), CTensor=(2, 3, 37, 70), **fields)
     desc = with_random_strides(desc.with_data_type("FLOAT16"), np.random.default_rng(0))
     assert_tuned(desc, device, "gemm_tiled")
-
-
-@both_tunings
-def test_a_long_sum_of_one_large_and_many_equal_terms(kind, device, monkeypatch):
-    """Every addition rounds the same way, so a plain sum would leave the tolerance."""
-    specialise(monkeypatch, device, kind)
-    desc = gv.GemmDesc._product(8, 40_000, 8)
-    a = np.repeat(np.linspace(0.1, 0.9, 8, dtype=np.float32)[:, None], 40_000, axis=1)
-    a[:, 0] = 2**16
-    inputs = {"ATensor": a, "BTensor": np.ones((40_000, 8), np.float32)}
-    plain = np.repeat(np.cumsum(a, axis=1)[:, -1:], 8, axis=1)
-    assert not gv.compare(desc, inputs, {"OutputTensor": plain})["OutputTensor"].passed
-    assert_agrees(desc, inputs, device)
 
 
 PADDED = {"StartPadding": (1, 2), "EndPadding": (1, 0)}

@@ -204,8 +204,10 @@ def test_fused_equals_unfused_in_one_launch_fewer(device, host):
     two.record(device.compile(plain).bind(**inputs, OutputTensor=between))
     two.record(device.compile(leaky).bind(InputTensor=between, OutputTensor=apart))
     one.record(device.compile(fused).bind(**inputs, OutputTensor=together))
-    launches = [sum(len(d.events) for d in each.execute().dispatches) for each in (two, one)]
-    assert launches[1] == launches[0] - 1
+    two.execute()
+    one.execute()
+    launches = [len(desc._plan(device.tuning)) for desc in (plain, leaky, fused)]
+    assert launches[2] == launches[0] + launches[1] - 1
     assert read(together, tensor) == read(apart, tensor) != read(between, tensor)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from gradview.descriptors.tensor import TensorDesc
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.fusion import fused_macro, fused_parameters
-from gradview.planning.launch import Argument, Launch, Scratch, assemble
+from gradview.planning.launch import Argument, Launch, Scratch, assemble, ceil_div
 from gradview.planning.movement import Box, box_in, copy_box
-from gradview.planning.product import Product, best_tile, product_launch
+from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product_sums import Product
 from gradview.planning.tuning import ProductTile, Tuning
 
 if TYPE_CHECKING:
@@ -82,8 +83,19 @@ def _as_product(desc: "ConvolutionDesc") -> Product:
         run_length=channels * taps // runs,
         runs=runs,
         right_terms_are_adjacent=x.element_strides[1] < x.element_strides[-1],
-        density=1 / min(taps, math.prod(desc.Strides)) if desc.Direction == "BACKWARD" else 1,
+        taps=taps,
+        fewest_taps=math.prod(_fewest_taps(desc, axis) for axis in range(desc.DimensionCount)),
     )
+
+
+def _fewest_taps(desc: "ConvolutionDesc", axis: int) -> int:
+    """No more than the taps that fall on the input, for any cell that has some."""
+    if desc.Direction == "BACKWARD":
+        return 1
+    taps, dilation = desc.FilterTensor.Sizes[2 + axis], desc.Dilations[axis]
+    lost = [ceil_div(pads[axis], dilation) for pads in (desc.StartPadding, desc.EndPadding)]
+    overhangs_both_ends = (taps - 1) * dilation > desc.InputTensor.Sizes[2 + axis]
+    return max(1, taps - (sum(lost) if overhangs_both_ends else max(lost)))
 
 
 def _input_axis(desc: "ConvolutionDesc") -> int:

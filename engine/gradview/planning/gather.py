@@ -10,7 +10,7 @@ from gradview.planning.axis_map import AxisMap, Pick
 from gradview.planning.chunks import chunk_macros, lanes_for
 from gradview.planning.fixed import initialiser
 from gradview.planning.gather_tiled import tiled_launch
-from gradview.planning.launch import Argument, Launch, assemble, power_of_two_from
+from gradview.planning.launch import PLAIN_SUM_TERMS, Argument, Launch, assemble, power_of_two_from
 from gradview.planning.layout import along, memory_order
 from gradview.planning.taps import tabulate
 from gradview.planning.tuning import Tuning
@@ -19,7 +19,7 @@ _KERNEL_AXES = 5  # AXES in gather_cell.cl
 _UNTOUCHED = 0xFFFFFFFF  # UNTOUCHED in gather_cell.cl
 _FILES = ["taps.cl", "gather_cell.cl"]
 # The kernels for large tensors add an axis's taps plainly, in an unrolled loop.
-_MOST_UNROLLED_TAPS = 32
+_MOST_UNROLLED_TAPS = PLAIN_SUM_TERMS + 1
 # A CPU's two-pass kernel is built once for all shapes, so it serves from this many cells on.
 _SERIAL_FROM = 2**18
 # A small tensor's cell is shared by a team from this many taps on.

@@ -9,7 +9,8 @@ from gradview.descriptors.tensor import TensorDesc
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.fusion import fused_macro, fused_parameters
 from gradview.planning.launch import Argument, Launch, assemble
-from gradview.planning.product import Product, best_tile, product_launch
+from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product_sums import Product
 from gradview.planning.tuning import Tuning
 
 if TYPE_CHECKING:

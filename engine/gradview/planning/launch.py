@@ -11,6 +11,9 @@ from gradview.descriptors.enums import TensorDataType
 from gradview.descriptors.tensor import Array, TensorDesc
 from gradview.paths import KERNELS
 
+# A sum of n terms may round 4√n times, so this many and one more can be added in any order.
+PLAIN_SUM_TERMS = 16
+
 
 @dataclass(frozen=True)
 class Kernel:

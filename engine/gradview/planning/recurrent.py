@@ -6,7 +6,8 @@ import numpy as np
 
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.launch import Kernel, Launch, Scratch, assemble, ceil_div, scratch_limit
-from gradview.planning.product import Product, best_tile, product_launch
+from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product_sums import Product
 from gradview.planning.recurrent_network import FILES, FLOAT_BYTES, Network
 from gradview.planning.tuning import Tuning
 
@@ -23,7 +24,10 @@ def plan_recurrent(network: Network, tuning: Tuning) -> list[Launch]:
 def _plain(network: Network, tuning: Tuning) -> list[Launch]:
     """Sequences go in several waves if all their states at once would take too much memory."""
     kernel = assemble(
-        "recurrent", network.desc.data_type, [*FILES, "recurrent.cl"], network.defines
+        "recurrent",
+        network.desc.data_type,
+        [*FILES, "long_sum.cl", "recurrent.cl"],
+        network.defines,
     )
     room = scratch_limit(network.desc.tensors.values()) // network.sequence_bytes
     wave, group = min(network.sequences, max(1, room)), tuning.work_group_size

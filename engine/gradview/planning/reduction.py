@@ -10,6 +10,7 @@ from gradview.descriptors.operator import OperatorDesc
 from gradview.planning.chunks import lanes_for
 from gradview.planning.groups import Grouping
 from gradview.planning.launch import (
+    PLAIN_SUM_TERMS,
     Argument,
     Launch,
     Scratch,
@@ -20,7 +21,7 @@ from gradview.planning.launch import (
 from gradview.planning.layout import layouts
 from gradview.planning.tuning import Tuning
 
-# How many states one work item of reduce.cl combines.
+# How many states one work item of reduce.cl combines above the first level.
 _RUN = 32
 # A worker of reduce_wide.cl reads about this many chunks, or more where that saves a level.
 _TURNS = 8
@@ -50,15 +51,18 @@ class Reduction:
         places = layouts(*grouping.shapes)
         shared = (*operands, np.uint32(mode), places, np.uint32(groups), np.uint32(members))
         files = ["layout.cl", "groups.cl", *self.files]
-        kernel = assemble("reduce", desc.data_type, [*files, "reduce.cl"], {"RUN": _RUN})
+        kernel = assemble("reduce", desc.data_type, [*files, "reduce.cl"], {})
 
         def scratch(states: int) -> Scratch | None:
             return Scratch(groups * states * self.state_bytes) if states > 1 else None
 
         def levels(states: int, below: Scratch | None) -> list[Launch]:
-            runs = ceil_div(states, _RUN)
+            run = _RUN if below else PLAIN_SUM_TERMS
+            runs = ceil_div(states, run)
             above = scratch(runs)
-            launch = Launch(kernel, (*shared, np.uint32(states), below, above), groups * runs)
+            launch = Launch(
+                kernel, (*shared, np.uint32(states), np.uint32(run), below, above), groups * runs
+            )
             return [launch, *(levels(runs, above) if above else ())]
 
         if not tuning.is_large(grouping.tensors):
@@ -91,7 +95,7 @@ class _Sharing:
             wanted = power_of_two_from(max(tuning.busy_items / slots, turns / _MOST_TURNS))
             team = min(team, max(1, workers // abreast), wanted)
         # A worker adds its chunks plainly, which must stay within a long sum's tolerance.
-        longest = min(_MOST_TURNS, max(_RUN, 2 * math.isqrt(members)))
+        longest = min(_MOST_TURNS, max(PLAIN_SUM_TERMS, 2 * math.isqrt(members)))
         to_be_busy = min(tuning.busy_items // (slots * team), turns // (team * _TURNS * 2))
         bundles = ceil_div(slots * team, workers)
         if bundles * _RUN >= tuning.compute_units:

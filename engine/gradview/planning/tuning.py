@@ -22,6 +22,8 @@ class ProductTile(NamedTuple):
     speed: float = 1.0
     # How many such work-groups a compute unit has registers for.
     resident: int = 1
+    # How many steps are added plainly, before their sum joins the total. Set for each product.
+    block_steps: int = 1
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ import pyopencl as cl
 from gradview.descriptors.operator import OperatorDesc
 from gradview.descriptors.tensor import Array
 from gradview.errors import DeviceError
-from gradview.planning.launch import Argument, Kernel, Launch, Scratch, ceil_div
+from gradview.planning.launch import Argument, Kernel, Launch, Scratch
 from gradview.planning.tuning import Tuning, cpu_tuning, gpu_tuning
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.compiled import Bind, Dispatch
 from gradview.runtime.device import Device
+from gradview.runtime.script import Script
 
 # Some drivers write a build log on success. A failed build raises, with its log.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
@@ -36,34 +37,13 @@ def _reporting(action: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _Queued(Dispatch):
-    events: list[cl.Event]
+    first: cl.Event
+    last: cl.Event
 
     def _span_ns(self) -> tuple[int, int]:
         with _reporting("finish a dispatch"):
-            self.events[-1].wait()
-            return self.events[0].profile.start, self.events[-1].profile.end
-
-
-class _BoundLaunch:
-    """A kernel object of its own keeps its arguments, so a dispatch has none to set."""
-
-    def __init__(
-        self, device: "OpenCLDevice", program: cl.Program, launch: Launch, values: list[Any]
-    ) -> None:
-        self._queue, self._kernel = device.queue, cl.Kernel(program, launch.kernel.name)
-        self._values = values  # OpenCL does not keep an argument's buffer alive
-        for index, value in enumerate(values):
-            self._kernel.set_arg(index, value)
-        # Some devices advertise more than they take; only the kernel knows.
-        largest = self._kernel.get_work_group_info(
-            cl.kernel_work_group_info.WORK_GROUP_SIZE, self._queue.device
-        )
-        # Never left to the driver: PoCL would compile again for each shape.
-        group = launch.work_group_size or min(device.tuning.work_group_size, largest)
-        self._range = (ceil_div(launch.work_items, group) * group,), (group,)
-
-    def enqueue(self) -> cl.Event:
-        return cl.enqueue_nd_range_kernel(self._queue, self._kernel, *self._range)
+            self.last.wait()
+            return self.first.profile.start, self.last.profile.end
 
 
 def _tuning_for(device: cl.Device) -> Tuning:
@@ -102,24 +82,22 @@ class OpenCLDevice(Device):
         return self.compile_launches(desc._plan(self.tuning))
 
     def compile_launches(self, launches: list[Launch]) -> tuple[tuple[Kernel, ...], Bind]:
+        kernels = tuple(dict.fromkeys(launch.kernel for launch in launches))
         with _reporting("build a kernel"), self._building:
-            programs = [self._program(launch.kernel.source) for launch in launches]
-        shared = {id(argument): argument for launch in launches for argument in launch.arguments}
-        resident = {key: self._resident(argument) for key, argument in shared.items()}
-        arguments = [[resident[id(a)] for a in launch.arguments] for launch in launches]
+            programs = {kernel: self._program(kernel.source) for kernel in kernels}
+        script = Script(launches, programs, self._resident)
 
         def bind(memories: Mapping[str, cl.Buffer]) -> Callable[[], Dispatch]:
-            values = ([memories[a] if isinstance(a, str) else a for a in own] for own in arguments)
             with _reporting("bind a kernel"):
-                steps = list(map(partial(_BoundLaunch, self), programs, launches, values))
+                bound = script.bind(self.queue, memories, self.tuning.work_group_size)
 
             def enqueue() -> Dispatch:
                 with _reporting("launch a kernel"):
-                    return _Queued([step.enqueue() for step in steps])
+                    return _Queued(*bound())
 
             return enqueue
 
-        return tuple(launch.kernel for launch in launches), bind
+        return kernels, bind
 
     def _resident(self, argument: Argument) -> Any:
         """Scratch memory and tables become buffers."""

@@ -1,0 +1,68 @@
+"""A matrix product's sizes, and how long a block of its sums may be added plainly."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradview.descriptors.tensor import Array
+from gradview.planning.launch import PLAIN_SUM_TERMS, ceil_div
+from gradview.planning.tuning import ProductTile
+
+
+@dataclass(frozen=True)
+class Product:
+    """The sizes that product.cl names, and how the factors lie in memory."""
+
+    batches: int
+    rows: int
+    columns: int
+    run_length: int
+    runs: int = 1
+    left_terms_are_adjacent: bool = True
+    right_terms_are_adjacent: bool = False
+    # A convolution's sum has an equal share of terms for each tap, and near an edge it lacks some.
+    taps: int = 1
+    fewest_taps: int = 1
+
+    @property
+    def multiply_adds(self) -> int:
+        return self.batches * self.rows * self.columns * self.runs * self.run_length
+
+    def tiles(self, tile: ProductTile) -> int:
+        return self.batches * ceil_div(self.rows, tile.rows) * ceil_div(self.columns, tile.columns)
+
+    def steps(self, tile: ProductTile) -> int:
+        return self.runs * ceil_div(self.run_length, tile.depth)
+
+
+def with_blocks(tile: ProductTile, product: Product, is_serial: bool) -> ProductTile | None:
+    """The tile with the longest blocks that keep every sum within its tolerance, if any do."""
+    if is_serial:
+        # A step is the innermost block there. Equal steps leave the least padding.
+        counts = (ceil_div(product.run_length, depth) for depth in range(tile.depth, 0, -4))
+        shallower = (tile._replace(depth=ceil_div(product.run_length, count)) for count in counts)
+        choices = (each._replace(block_steps=math.isqrt(product.steps(each))) for each in shallower)
+    else:
+        terms = product.runs * product.run_length
+        most = min(product.steps(tile), 4 * math.isqrt(terms) * tile.slices // tile.depth + 1)
+        choices = (tile._replace(block_steps=steps) for steps in range(most, 0, -1))
+    return next((each for each in choices if _is_accurate(each, product, is_serial)), None)
+
+
+def _is_accurate(tile: ProductTile, product: Product, is_serial: bool) -> bool:
+    """A term of n may pass through 4√n additions. Adding a zero for an absent term is exact."""
+    taps = np.arange(product.fewest_taps, product.taps + 1)
+    terms, steps = taps * (product.runs * product.run_length // product.taps), product.steps(tile)
+    steps_with_terms = taps * (steps // product.runs) if product.runs > 1 else terms
+
+    def additions(length: int, members: Array) -> Array:
+        return np.minimum(length, members) - 1
+
+    total = additions(ceil_div(steps, tile.block_steps), steps_with_terms)
+    if is_serial:
+        total += additions(tile.depth, terms) + additions(tile.block_steps, steps_with_terms)
+    else:
+        total += additions(tile.depth // tile.slices * tile.block_steps, terms) + tile.slices - 1
+    # A bias or C is one more term.
+    return bool(np.all((terms <= PLAIN_SUM_TERMS) | (total + 1 <= 4 * np.sqrt(terms + 1))))
