@@ -6,6 +6,7 @@ import pytest
 import gradview as gv
 from gradview.planning import product
 from gradview.planning.product_sums import Product
+from gradview.runtime import script
 from support.operators import with_random_strides
 from support.tunings import TUNINGS, assert_tuned, specialise
 
@@ -103,4 +104,11 @@ def test_recurrent_layers(kind, operator, fields, device, monkeypatch):
     desc = operator.of_sizes(23, 35, 5, 9, **fields)
     chunks = [launch.kernel.name for launch in desc._plan(device.tuning)].count("recurrent_project")
     assert chunks > 1
+    assert_tuned(desc, device, "recurrent_step")
+
+
+def test_a_long_recurrent_layer_shares_its_kernel_objects(device, monkeypatch):
+    specialise(monkeypatch, device, "gpu" if device.is_gpu else "cpu")
+    desc = gv.GruDesc.of_sizes(300, 2, 3, 4)
+    assert len(desc._plan(device.tuning)) > script._MOST_KERNEL_OBJECTS
     assert_tuned(desc, device, "recurrent_step")

@@ -1,7 +1,8 @@
 """An operator's launches, ready for the queue.
 
-Each binding gets kernel objects of its own, which keep their arguments. A dispatch then sets only
-those that differ between launches of one kernel, such as a recurrent layer's step.
+Setting an argument takes about as long as a launch. So a binding gives each launch a kernel object
+of its own, which keeps its arguments. Only a very long recurrent layer shares objects between its
+steps, and then sets what differs.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +11,9 @@ from typing import Any
 import pyopencl as cl
 
 from gradview.planning.launch import Argument, Kernel, Launch, ceil_div
+
+# On a CPU runtime, one takes 0.3 ms to make.
+_MOST_KERNEL_OBJECTS = 512
 
 
 class Script:
@@ -20,14 +24,16 @@ class Script:
         resident: Callable[[Argument], Any],
     ) -> None:
         """`resident` turns scratch memory and tables into buffers."""
-        self._launches, self._programs = launches, programs
+        self._programs, shares = programs, len(launches) > _MOST_KERNEL_OBJECTS
+        # Each launch, and the key of its kernel object.
+        self._steps = [(each, each.kernel if shares else n) for n, each in enumerate(launches)]
         distinct = {id(argument): argument for launch in launches for argument in launch.arguments}
         self._values = {key: resident(argument) for key, argument in distinct.items()}
-        self._first = {launch.kernel: launch.arguments for launch in reversed(launches)}
-        self._varying: dict[Kernel, set[int]] = {kernel: set() for kernel in programs}
-        for launch in launches:
-            pairs = enumerate(zip(launch.arguments, self._first[launch.kernel], strict=True))
-            self._varying[launch.kernel].update(n for n, (own, first) in pairs if own is not first)
+        self._first = {key: launch for launch, key in reversed(self._steps)}
+        self._varying: dict[Kernel | int, set[int]] = {key: set() for key in self._first}
+        for launch, key in self._steps:
+            pairs = enumerate(zip(launch.arguments, self._first[key].arguments, strict=True))
+            self._varying[key].update(n for n, (own, first) in pairs if own is not first)
 
     def bind(
         self, queue: cl.CommandQueue, memories: Mapping[str, cl.Buffer], usual_group: int
@@ -41,18 +47,18 @@ class Script:
             return memories[argument] if isinstance(argument, str) else self._values[id(argument)]
 
         objects = {}
-        for kernel, arguments in self._first.items():
-            built = cl.Kernel(self._programs[kernel], kernel.name)
-            for index, argument in enumerate(arguments):
+        for key, launch in self._first.items():
+            built = cl.Kernel(self._programs[launch.kernel], launch.kernel.name)
+            for index, argument in enumerate(launch.arguments):
                 built.set_arg(index, value_of(argument))
             # Some devices advertise more than they take; only the kernel knows.
             largest = built.get_work_group_info(
                 cl.kernel_work_group_info.WORK_GROUP_SIZE, queue.device
             )
-            objects[kernel] = built, min(usual_group, largest), self._varying[kernel]
+            objects[key] = built, min(usual_group, largest), self._varying[key]
 
-        def enqueue_one(launch: Launch) -> cl.Event:
-            built, group, varying = objects[launch.kernel]
+        def enqueue_one(launch: Launch, key: Kernel | int) -> cl.Event:
+            built, group, varying = objects[key]
             for index in varying:
                 built.set_arg(index, value_of(launch.arguments[index]))
             # Never left to the driver: PoCL would compile again for each shape.
@@ -61,9 +67,9 @@ class Script:
             return cl.enqueue_nd_range_kernel(queue, built, (items,), (group,))
 
         def enqueue() -> tuple[cl.Event, cl.Event]:
-            first = last = enqueue_one(self._launches[0])
-            for launch in self._launches[1:]:
-                last = enqueue_one(launch)
+            first = last = enqueue_one(*self._steps[0])
+            for step in self._steps[1:]:
+                last = enqueue_one(*step)
             return first, last
 
         return enqueue
