@@ -103,19 +103,22 @@ def gradient(planes, before, after, mode="linear"):
 @pytest.mark.parametrize(
     ("kernel", "job"),
     [
-        ("resample_strided", gradient((2, 16), (5, 7), (11, 20)).channels_last()),
-        ("resample_strided", gradient((1, 3), (9, 6), (4, 13)).channels_last().in_type("FLOAT16")),
+        ("channels", gradient((2, 76), (5, 7), (11, 20)).channels_last()),
+        ("channels", gradient((1, 3), (9, 6), (4, 13)).channels_last().in_type("FLOAT16")),
         ("resample_strided", gradient((), (2, 3, 4, 5), (5, 4, 3, 9), "nearest")),
         ("resample_long", gradient((2, 3), (1, 2), (70, 300))),
         ("resample_long", gradient((2, 3), (2, 1), (90, 50), "nearest").channels_last()),
-        (None, gradient((3,), (4, 5, 6), (9, 11, 16))),
-        (None, gradient((2,), (9, 7, 19), (4, 3, 10), "nearest").in_type("FLOAT16")),
+        ("passes", gradient((3,), (4, 5, 6), (9, 11, 16))),
+        ("passes", gradient((2,), (9, 7, 19), (4, 3, 10), "nearest").in_type("FLOAT16")),
     ],
 )
 def test_resampling_beyond_packed_planes(kernel, job, kind, device, monkeypatch):
     specialise(monkeypatch, device, kind)
-    in_two_passes = {"cpu": "resample_serial", "gpu": "resample_tiled"}[kind]
-    assert_tuned(job.desc, device, kernel or in_two_passes)
+    names = {
+        "cpu": {"passes": "resample_serial", "channels": "resample_channels"},
+        "gpu": {"passes": "resample_tiled", "channels": "resample_strided"},
+    }
+    assert_tuned(job.desc, device, names[kind].get(kernel, kernel))
 
 
 def test_a_tuned_plan_gives_the_same_bits_on_every_run(device, monkeypatch):

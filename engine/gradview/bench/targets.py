@@ -27,11 +27,12 @@ _LEAST_OF_PEER = _Measure("of PyTorch's speed, worst case", "speedup", min)
 _AGAINST_UNFUSED = _Measure("of the unfused speed, worst case", "speedup", min)
 _AGAINST_A_TENTH = _Measure("of the speed at a tenth of the size, worst case", "speedup", min)
 
+_NEVER_SLOWER = [(family, _LEAST_OF_PEER, 1) for family in ("ResampleGrad", *_OTHER_GRADIENTS)]
 _GROWTH = ("Growth", _AGAINST_A_TENTH, 10 / _LONGEST_GROWTH)
 _ON_A_GPU = (
     ("ResampleGrad", _MEAN_OF_COPY, 0.85),
     ("ResampleGrad", _LEAST_OF_COPY, 0.6),
-    *((family, _LEAST_OF_PEER, 1) for family in ("ResampleGrad", *_OTHER_GRADIENTS)),
+    *_NEVER_SLOWER,
     ("Resample", _MEAN_OF_COPY, 0.8),
     *(
         (f"{family} {precision}", _MEAN_OF_COPY, 0.95)
@@ -48,7 +49,7 @@ _ON_A_GPU = (
     ("Fusion", _AGAINST_UNFUSED, 1),
     _GROWTH,
 )
-_ON_A_CPU = (("ResampleGrad", _MEAN_OF_PEER, 3), ("ResampleGrad", _LEAST_OF_PEER, 1), _GROWTH)
+_ON_A_CPU = (("ResampleGrad", _MEAN_OF_PEER, 3), *_NEVER_SLOWER, _GROWTH)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,14 @@ from gradview.planning.axis_map import AxisMap, Pick
 from gradview.planning.chunks import chunk_macros, lanes_for
 from gradview.planning.fixed import initialiser
 from gradview.planning.gather_tiled import tiled_launch
-from gradview.planning.launch import PLAIN_SUM_TERMS, Argument, Launch, assemble, power_of_two_from
+from gradview.planning.launch import (
+    PLAIN_SUM_TERMS,
+    Argument,
+    Launch,
+    assemble,
+    ceil_div,
+    power_of_two_from,
+)
 from gradview.planning.layout import along, memory_order
 from gradview.planning.taps import tabulate
 from gradview.planning.tuning import Tuning
@@ -25,6 +32,8 @@ _SERIAL_FROM = 2**18
 # A small tensor's cell is shared by a team from this many taps on.
 _TAPS_FOR_A_TEAM = 2**10
 _TAPS_PER_WORKER = 64
+# Sums that resample_channels.cl keeps apart, so that no addition waits for the one before.
+_VECTORS_ABREAST = 8
 _TAPS_PER_TURN = 16  # as in resample_long.cl
 
 
@@ -87,6 +96,9 @@ class _Gather:
         source, target = self._source, self._target
         order = self._with_batch_first(memory_order(target))
         size, *_, start = self._rows[order[-1]]
+        is_contiguous = self._rows[order[-1]][1:3] == (1, 1)
+        if tuning.tile_workers == 1 and start == _UNTOUCHED and is_contiguous and size > 1:
+            return self._along_channels(order, size)
         lanes = lanes_for(size, target, tuning) if start == _UNTOUCHED else 1
         inner, outer = (
             [along(part, tensor.Sizes, tensor) for tensor in (source, target)]
@@ -103,6 +115,17 @@ class _Gather:
             assemble("resample_strided", target.DataType, files, defines),
             (*self._names, self._tables.taps, self._tables.weights, np.uint32(chunks)),
             chunks,
+        )
+
+    def _along_channels(self, order: list[int], channels: int) -> Launch:
+        lanes = next(n for n in (8, 4, 3, 2) if n <= channels)
+        defines: dict[str, int | str] = {"SHAPE": initialiser(self._axes(order)), "LANES": lanes}
+        defines["VECTORS"] = min(_VECTORS_ABREAST, ceil_div(channels, lanes))
+        files, lines = [*_FILES, "resample_channels.cl"], self._target.element_count // channels
+        return Launch(
+            assemble("resample_channels", self._target.DataType, files, defines),
+            (*self._names, self._tables.taps, self._tables.weights, np.uint32(lines)),
+            lines,
         )
 
     def _with_batch_first(self, order: list[int]) -> list[int]:
