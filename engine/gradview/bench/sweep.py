@@ -1,6 +1,7 @@
 """Climbs a ladder on some devices and on the CPU, and finds where a device starts to pay off."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,8 @@ from gradview.bench.workload import Workload
 NUMPY, PYTORCH = "NumPy", "PyTorch on the CPU"
 # Whoever takes longer than this is spared the larger sizes.
 _PATIENCE_MS = 400
+# NumPy's BLAS threads spin for a while after a call, and would fight PyTorch's for the cores.
+_SECONDS_TO_SETTLE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +60,8 @@ def sweep(ladder: Ladder, benches: Sequence[Bench]) -> Iterator[Point]:
         job = ladder.job(size)
         workload = Workload(job)
         moved, operations = work.bytes_moved(job.desc), work.operations(job.desc)
-        for name, time in list(runners.items()):
-            timed = time(job, workload)
+        for name, measure in list(runners.items()):
+            timed = measure(job, workload)
             if not timed.ms or timed.ms > _PATIENCE_MS:
                 del runners[name]
             yield Point(**vars(timed), runner=name, size=size, bytes=moved, operations=operations)
@@ -70,6 +73,7 @@ def _time_numpy(ladder: Ladder, job: Job, workload: Workload) -> Timed:
 
 
 def _time_torch(torch: TorchPeer, job: Job, workload: Workload) -> Timed:
+    time.sleep(_SECONDS_TO_SETTLE)
     return Timed(torch.median_ms(job.desc, workload.inputs))
 
 
