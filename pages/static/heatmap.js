@@ -148,7 +148,9 @@ export class Heatmap {
     if (!this.pending) return;
     if (!hasPlotly()) {
       fill(this.plot, sketch(this.area, this.picture));
-      return void loadPlotly().then(() => this.element.isConnected && this.render());
+      // If it cannot be loaded, the sketch stays, and the next drawing tries again.
+      const redraw = () => this.element.isConnected && this.render();
+      return void loadPlotly().then(redraw, () => {});
     }
     const isNew = !this.plot.on;
     if (isNew) fill(this.plot);

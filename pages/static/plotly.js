@@ -9,6 +9,9 @@ export function loadPlotly() {
     const src = new URL("plotly.min.js", import.meta.url).href;
     const script = Object.assign(document.createElement("script"), { src, onload, onerror });
     requestAnimationFrame(() => setTimeout(() => document.head.append(script)));
+  }).catch((error) => {
+    loading = null;
+    throw error;
   });
   return loading;
 }

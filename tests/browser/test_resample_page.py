@@ -160,3 +160,14 @@ def test_the_maps_work_before_plotly_has_loaded(visit):
     held[0].continue_()
     expect(user.map("dx").locator(".nsewdrag")).to_be_visible()
     expect(user.map("dx").locator(".gv-sketch")).to_have_count(0)
+
+
+def test_plotly_is_asked_for_again_after_a_failure(visit):
+    user = visit()
+    user.page.route("**/plotly.min.js", lambda route: route.abort())
+    with user.page.expect_event("requestfailed", lambda request: "plotly.min" in request.url):
+        user.page.reload()
+    expect(user.map("dx").locator(".gv-sketch")).to_be_visible()
+    user.page.unroute("**/plotly.min.js")
+    user.type("Input sizes n", "1, 1, 3, 3")
+    expect(user.map("dx").locator(".nsewdrag")).to_be_visible()
