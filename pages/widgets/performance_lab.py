@@ -1,12 +1,12 @@
 """Measurements are facts about the server's devices, so all visitors share them and take turns."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gradview.bench.roofline import Roofline
 from gradview.bench.runner import Bench
@@ -16,6 +16,8 @@ from widgets.messages import caution
 
 # A run that was just stopped may still be finishing its point.
 _SECONDS_TO_WAIT = 10
+# Takes the share that is done, and what is being measured.
+Progress = Callable[[float, str], object]
 
 
 @dataclass
@@ -27,19 +29,24 @@ class Lab:
     reports: dict[str, dict[str, Any]] = field(default_factory=dict)
     _busy: threading.Lock = field(default_factory=threading.Lock)
 
-    @contextmanager
-    def turn(self) -> Iterator[bool]:
-        """Yields whether this visitor may measure. Two at once would slow each other down."""
+    def run(self, status: DeltaGenerator, measure: Callable[[Progress], None]) -> None:
+        """Measures in this visitor's turn, since two at once would slow each other down."""
         is_mine = False
-        try:
-            with st.spinner("Waiting for another measurement to end"):
-                is_mine = self._busy.acquire(timeout=_SECONDS_TO_WAIT)
-            if not is_mine:
-                caution("Someone else is measuring on this server. Try again when they are done.")
-            yield is_mine
-        finally:
-            if is_mine:
-                self._busy.release()
+        with status.container(horizontal=True, vertical_alignment="center"):
+            try:
+                with st.spinner("Waiting for another measurement to end"):
+                    is_mine = self._busy.acquire(timeout=_SECONDS_TO_WAIT)
+                if not is_mine:
+                    caution(
+                        "Someone else is measuring on this server. Try again when they are done."
+                    )
+                    return
+                st.button("Stop")  # like any other button, it ends this run
+                measure(st.progress(0.0).progress)
+                st.rerun()
+            finally:
+                if is_mine:
+                    self._busy.release()
 
 
 @st.cache_resource

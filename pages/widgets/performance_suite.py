@@ -1,7 +1,8 @@
 """Runs the cases of `gradview bench` from the Performance page."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -12,7 +13,7 @@ from gradview.errors import InputError
 from gradview.wording import counted
 from widgets.downloads import download
 from widgets.messages import note, problem, table
-from widgets.performance_lab import bench_on, lab
+from widgets.performance_lab import Progress, bench_on, lab
 
 
 def suite(device: str) -> None:
@@ -37,14 +38,10 @@ def suite(device: str) -> None:
     _show(device)
 
     if is_pressed:
-        with status.container(horizontal=True, vertical_alignment="center"), lab().turn() as mine:
-            if mine:
-                st.button("Stop")  # like any other button, it ends this run
-                _run(cases, device, st.progress(0.0).progress)
-                st.rerun()
+        lab().run(status, partial(_run, cases, device))
 
 
-def _run(cases: Sequence[Case], device: str, progress: Callable[[float, str], object]) -> None:
+def _run(cases: Sequence[Case], device: str, progress: Progress) -> None:
     bench = bench_on(device)
     results: list[Result] = []
     for case in cases:

@@ -1,8 +1,9 @@
 """Runs the sweeps of the Performance page, and lays out their results."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 import streamlit as st
 
@@ -12,7 +13,7 @@ from gradview.bench.sweep import NUMPY, PYTORCH, Point, sweep
 from widgets.downloads import download
 from widgets.messages import note, problem, table
 from widgets.performance_figures import Findings, figures
-from widgets.performance_lab import bench_on, lab
+from widgets.performance_lab import Progress, bench_on, lab
 from widgets.performance_settings import Settings
 from widgets.performance_words import cards, rows_of
 
@@ -29,16 +30,10 @@ def sweeps(settings: Settings) -> None:
         _invite()
 
     if works:
-        with status.container(horizontal=True, vertical_alignment="center"), lab().turn() as mine:
-            if mine:
-                st.button("Stop")  # like any other button, it ends this run
-                _measure(works, settings, st.progress(0.0).progress)
-                st.rerun()
+        lab().run(status, partial(_measure, works, settings))
 
 
-def _measure(
-    works: Sequence[str], settings: Settings, report: Callable[[float, str], object]
-) -> None:
+def _measure(works: Sequence[str], settings: Settings, report: Progress) -> None:
     benches = [bench_on(name) for name in (settings.device, *settings.others)]
     report(0.0, "Measuring the limits of memory and arithmetic")
     roofline, kept = Roofline.of(benches[0]), lab()
@@ -70,7 +65,7 @@ def _show(settings: Settings, points: Sequence[Point]) -> None:
         (name for name in runners if name != settings.device),
         key=lambda name: (name != PYTORCH, name != NUMPY),
     )
-    rival = rivals[0] if rivals else NUMPY
+    rival = rivals[0]
     if len(rivals) > 1:
         rival = st.sidebar.selectbox("Compare with", rivals, key="performance.rival")
     ladder, roofline = LADDERS[settings.work], lab().rooflines[settings.device]

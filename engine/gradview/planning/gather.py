@@ -43,7 +43,7 @@ def plan_gather(
     gather = _Gather(desc, axes, transposed)
     is_large = tuning.is_large(desc.tensors.values())
     cells = sum(tensor.element_count for tensor in desc.tensors.values())
-    pays_on_a_cpu = tuning.tile_workers == 1 and cells >= _SERIAL_FROM
+    pays_on_a_cpu = tuning.is_serial and cells >= _SERIAL_FROM
     if max(gather.most_taps) <= _MOST_UNROLLED_TAPS:
         if (is_large or pays_on_a_cpu) and (tiled := tiled_launch(desc, axes, tuning, transposed)):
             return [tiled]
@@ -97,7 +97,7 @@ class _Gather:
         order = self._with_batch_first(memory_order(target))
         size, *_, start = self._rows[order[-1]]
         is_contiguous = self._rows[order[-1]][1:3] == (1, 1)
-        if tuning.tile_workers == 1 and start == _UNTOUCHED and is_contiguous and size > 1:
+        if tuning.is_serial and start == _UNTOUCHED and is_contiguous and size > 1:
             return self._along_channels(order, size)
         lanes = lanes_for(size, target, tuning) if start == _UNTOUCHED else 1
         inner, outer = (

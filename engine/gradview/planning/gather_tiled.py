@@ -31,8 +31,7 @@ def tiled_launch(
 ) -> Launch | None:
     """None unless the tensors are packed, resampled on their last axes, and a row fits."""
     source, target = desc.tensors.values()
-    is_serial = tuning.tile_workers == 1
-    widest = _WIDEST_SERIAL_ROW if is_serial else tuning.local_memory_bytes / _CELL_BYTES
+    widest = _WIDEST_SERIAL_ROW if tuning.is_serial else tuning.local_memory_bytes / _CELL_BYTES
     if not (
         len(axes) >= 2
         and all(axis.is_identity for axis in axes[:-3])
@@ -48,7 +47,7 @@ def tiled_launch(
     sizes = [n for t in (source, target) for n in (t.Sizes[-3] if through else 1, *t.Sizes[-2:])]
     rows = target.element_count // target.Sizes[-1]
 
-    if is_serial:
+    if tuning.is_serial:
         across = replace(across, taps=np.pad(across.taps, ((0, -len(across.taps) % 8), (0, 0))))
         name, tile_rows = "resample_serial", _SERIAL_ROWS
         defines: dict[str, int | str] = {"WIDEST": _WIDEST_SERIAL_ROW}

@@ -27,9 +27,8 @@ def best_tile(product: Product, tuning: Tuning) -> ProductTile | None:
         # A last wave that is part empty takes as long as a full one.
         return work(tile, ceil_div(per_unit, tile.resident) * tile.resident)
 
-    is_serial = tuning.tile_workers == 1
-    fitting = (tile for tile in tuning.product_tiles if is_serial or _fits(tile, tuning))
-    tiles = filter(None, (with_blocks(tile, product, is_serial) for tile in fitting))
+    fitting = (tile for tile in tuning.product_tiles if tuning.is_serial or _fits(tile, tuning))
+    tiles = filter(None, (with_blocks(tile, product, tuning.is_serial) for tile in fitting))
     best = min(tiles, key=duration, default=None)
     if best and product.multiply_adds >= _LEAST_USEFUL_SHARE * work(best, product.tiles(best)):
         return best
@@ -48,7 +47,7 @@ def product_launch(
 ) -> Launch:
     """`files` describe the product to product.cl, and `arguments` are their OPERANDS."""
     driver, workers = "product_tiled.cl", _workers(tile)
-    if tuning.tile_workers == 1:
+    if tuning.is_serial:
         driver, workers = "product_serial.cl", 1
     sizes: dict[str, int | str] = {
         "KERNEL_NAME": name,

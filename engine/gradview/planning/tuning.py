@@ -55,6 +55,10 @@ class Tuning:
     specialise_from: int = 2**24
 
     @property
+    def is_serial(self) -> bool:
+        return self.tile_workers == 1
+
+    @property
     def busy_items(self) -> int:
         return self.compute_units * self.items_per_unit
 

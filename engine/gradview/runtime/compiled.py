@@ -37,7 +37,7 @@ class CompiledOperator:
         self, device: "Device", desc: OperatorDesc, kernels: tuple[Kernel, ...], bind: Bind
     ) -> None:
         self.device, self.desc, self._bind = device, desc, bind
-        self.kernels = tuple(dict.fromkeys(kernels))
+        self.kernels = kernels
         self._owned: dict[str, Buffer] = {}
         # One dispatch's launches share scratch memory, so another's must not come between them.
         self._dispatching = threading.Lock()
