@@ -9,7 +9,7 @@ def typed(page, key, text):
 
 
 def test_linked_scales_do_not_drift():
-    page = open_page("resample_grad.py")
+    page = open_page("resample_grad")
     for sizes in ("1, 1, 3,3", "1, 1, 4, 4"):
         typed(page, "resample_grad.OutputGradientTensor.Sizes", sizes)
     assert page.text_input("resample_grad.InputGradientTensor.Sizes").value == "1, 1, 2, 6"
@@ -17,7 +17,7 @@ def test_linked_scales_do_not_drift():
 
 
 def test_an_example_follows_new_sizes_and_an_overflow_is_shown_above_the_maps():
-    page = typed(open_page("relu_grad.py"), "relu_grad.InputTensor.Sizes", "5, 3")
+    page = typed(open_page("relu_grad"), "relu_grad.InputTensor.Sizes", "5, 3")
     assert component_data(page, "board")["sizes"] == {"input": [5, 3]}
     page.session_state["relu_grad.DataType"] = "FLOAT16"
     page.session_state["relu_grad.data.X.source"] = "Paste"
@@ -26,14 +26,14 @@ def test_an_example_follows_new_sizes_and_an_overflow_is_shown_above_the_maps():
 
 
 def test_a_wrong_entry_keeps_the_last_link():
-    page = open_page("relu_grad.py")
+    page = open_page("relu_grad")
     before = component_data(page, "address")
     assert "not a number" in html_of(typed(page, "relu_grad.InputTensor.Sizes", "abc"))
     assert component_data(page, "address") == before
 
 
 def test_a_large_result_is_shown_as_unchecked_and_then_checked(device, monkeypatch):
-    page = open_page("relu_grad.py")
+    page = open_page("relu_grad")
     with monkeypatch.context() as stopped:
         stopped.setattr("streamlit.rerun", lambda: None)
         waiting = typed(page, "relu_grad.InputTensor.Sizes", "600, 500")
@@ -47,14 +47,14 @@ def test_a_large_result_is_shown_as_unchecked_and_then_checked(device, monkeypat
 
 def test_a_device_that_fails_its_first_trial_gives_way_to_the_default(device, monkeypatch):
     monkeypatch.setattr("gradview.runtime.selection.possible_devices", lambda: ["Untried card"])
-    page = open_page("relu_grad.py")
+    page = open_page("relu_grad")
     text = html_of(checked(page.selectbox("device").select("Untried card").run()))
     assert "Running on" in text
     assert "Y and dX agree" in text
 
 
 def test_a_link_into_a_large_error_map_opens_on_its_cell(device):
-    sender = typed(open_page("relu_grad.py"), "relu_grad.InputTensor.Sizes", "600, 500")
+    sender = typed(open_page("relu_grad"), "relu_grad.InputTensor.Sizes", "600, 500")
     link = {"s": component_data(sender, "address")["s"], "cell": "error~3.4~0-8.0-8"}
-    page = open_page("relu_grad.py", **link)
+    page = open_page("relu_grad", **link)
     assert component_data(page, "board")["pinned"] == {"map": "error", "index": [3, 4]}

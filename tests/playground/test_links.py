@@ -32,7 +32,7 @@ def values_on(page, name):
 
 
 def test_a_stored_link_opens():
-    page = open_page("resample_grad.py", s=STORED, cell="dx~0.0.0.1")
+    page = open_page("resample_grad", s=STORED, cell="dx~0.0.0.1")
     assert values_on(page, "dx").tolist() == [9, 6, 0, 0]
     assert component_data(page, "board")["pinned"] == {"map": "dx", "index": [0, 0, 0, 1]}
     assert "gv-message" not in html_of(page)
@@ -46,7 +46,7 @@ def test_the_patterns_that_links_name_never_change():
 
 
 def test_edits_pasted_data_and_the_seed_come_back():
-    page = open_page("operators.py", operator="GEMM")
+    page = open_page("operators", operator="GEMM")
     key = "operators.GEMM."
     page.text_input(key + "Alpha").set_value("1/4")
     page.number_input(key + "seed").set_value(5)
@@ -57,16 +57,16 @@ def test_edits_pasted_data_and_the_seed_come_back():
     expected = values_on(page, "OutputTensor")
     assert np.isnan(expected).any()
     np.testing.assert_array_equal(
-        values_on(open_page("operators.py", **address), "OutputTensor"), expected
+        values_on(open_page("operators", **address), "OutputTensor"), expected
     )
 
 
 def test_typed_cells_come_back():
-    page = open_page("resample_grad.py")
+    page = open_page("resample_grad")
     page.session_state["resample_grad.data.dY.source"] = "Grid"
     page.session_state["resample_grad.data.dY.grid.typed"] = {(0,) * 7 + (2,): "-1/2"}
     address = component_data(checked(page.run()), "address")
-    assert values_on(open_page("resample_grad.py", **address), "dx").tolist() == [9, -0.5, 0, 0]
+    assert values_on(open_page("resample_grad", **address), "dx").tolist() == [9, -0.5, 0, 0]
 
 
 def damaged(**changes):
@@ -93,15 +93,13 @@ def damaged(**changes):
     ],
 )
 def test_a_damaged_link_opens_the_defaults(link, cause):
-    page = open_page("resample_grad.py", s=link())
+    page = open_page("resample_grad", s=link())
     assert cause in html_of(page)
     assert values_on(page, "dx").tolist() == [9, 6, 0, 0]
 
 
 def test_a_damaged_cell_is_reported():
-    assert "cell that this link names" in html_of(
-        open_page("resample_grad.py", s=STORED, cell="dx~9")
-    )
+    assert "cell that this link names" in html_of(open_page("resample_grad", s=STORED, cell="dx~9"))
 
 
 @given(at=st.integers(0, len(STORED)), patch=st.text(max_size=3))

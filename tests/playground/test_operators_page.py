@@ -8,7 +8,7 @@ from support.operators import OPERATORS
 
 @pytest.fixture(scope="module")
 def page():
-    return open_page("operators.py")
+    return open_page("operators")
 
 
 @pytest.mark.parametrize("half", [0, 1])

@@ -16,7 +16,7 @@ def page(device, monkeypatch):
     for name, ladder in LADDERS.items():
         monkeypatch.setitem(LADDERS, name, replace(ladder, sizes=ladder.sizes[:2]))
     pytest.importorskip("streamlit").cache_resource.clear()
-    return open_page("performance.py", work="GEMM")
+    return open_page("performance", work="GEMM")
 
 
 def test_nothing_runs_until_asked_and_then_every_work_is_plotted(page):

@@ -34,7 +34,7 @@ def figures(page):
     [{"task": ""}, {"steps": "1.5"}, {"learning_rate": "nan"}, {"seed": "9" * 30, "steps": "5"}],
 )
 def test_a_bad_link_opens_the_defaults_and_says_so(link):
-    page = open_page("train.py", **link)
+    page = open_page("train", **link)
     assert "This link cannot be used" in html_of(page)
     assert component_data(page, "address") == DEFAULTS
 
@@ -44,7 +44,7 @@ def test_without_a_device_it_trains_on_the_reference_and_says_so(monkeypatch):
     monkeypatch.setenv("GRADVIEW_DEVICE", "reference")
     st.cache_resource.clear()
     try:
-        page = press(open_page("train.py"), "Step")
+        page = press(open_page("train"), "Step")
     finally:
         st.cache_resource.clear()
     assert "NumPy reference (not an OpenCL device)" in html_of(page)
@@ -53,7 +53,7 @@ def test_without_a_device_it_trains_on_the_reference_and_says_so(monkeypatch):
 
 
 def test_an_overflowed_run_ends_and_can_still_be_drawn():
-    page = open_page("train.py", learning_rate="1e9", task="denoise")
+    page = open_page("train", learning_rate="1e9", task="denoise")
     press(press(page, "Step"), "Step")
     assert "outgrown FLOAT32" in html_of(page)
     assert [button.label for button in page.button if not button.disabled] == ["Reset"]
@@ -61,7 +61,7 @@ def test_an_overflowed_run_ends_and_can_still_be_drawn():
 
 
 def test_the_page_answers_while_another_visitor_has_the_device():
-    page = open_page("train.py")
+    page = open_page("train")
     with sys.modules["widgets.train_turns"].turn(0, patience=60):
         checked(press(page, "Start").run())
         assert figures(page)["losses"] == []

@@ -39,7 +39,7 @@ def listen_on():
 def kernel_page(listen_on):
     if all(info.problem for info in gv.list_devices()):
         missing("no OpenCL device works; `gradview devices` says why")
-    return open_page("validate.py", check="kernel")
+    return open_page("validate", check="kernel")
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_every_operator_has_a_right_and_a_wrong_example():
 
 
 def test_a_pasted_result_is_judged_and_survives_the_example():
-    page, sample = open_page("validate.py"), cases_for(gv.ResampleGradDesc)[0]
+    page, sample = open_page("validate"), cases_for(gv.ResampleGradDesc)[0]
     dy = sample.inputs["InputGradientTensor"].reshape(1, 1, 5, 7)
     right = right_result(sample.desc, {"InputGradientTensor": dy})["OutputGradientTensor"]
     printout = np.array2string(right, precision=4)
@@ -111,7 +111,7 @@ def test_a_pasted_result_is_judged_and_survives_the_example():
     assert {"yours", "expected", "error"} <= set(component_data(page, "board")["maps"])
     assert "Right: all 12 cells" in click(page, "Back to your own result")
 
-    again = open_page("validate.py", **component_data(page, "address"))
+    again = open_page("validate", **component_data(page, "address"))
     assert again.text_area(RESULT).value == printout
     assert "Right: all 12 cells" in html_of(again)
     assert "needs 12 values, got 3" in html_of(
@@ -126,7 +126,7 @@ def test_a_link_carries_a_kernel_and_never_runs_it(kernel_page):
     checked(option(kernel_page, "local_size").input("4").run())
     address = component_data(kernel_page, "address")
 
-    page = open_page("validate.py", **address)
+    page = open_page("validate", **address)
     assert text_in(page) == text
     assert option(page, "local_size").value == "4"
     assert "came from a link" in html_of(page)
@@ -142,7 +142,7 @@ def test_a_link_carries_a_kernel_and_never_runs_it(kernel_page):
 
     state = decode_state(address["s"])
     state["work"]["seconds"] = 10**6
-    damaged = open_page("validate.py", **address | {"s": encode_state(state)})
+    damaged = open_page("validate", **address | {"s": encode_state(state)})
     assert "This link cannot be opened" in html_of(damaged)
 
 

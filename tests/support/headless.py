@@ -8,11 +8,12 @@ import pytest
 from support.environment import ROOT
 
 
-def open_page(script, **parameters):
+def open_page(path, **parameters):
     testing = pytest.importorskip("streamlit.testing.v1")
     # Components register with the running app, so each app imports the widgets afresh.
     for name in [name for name in sys.modules if name.partition(".")[0] == "widgets"]:
         del sys.modules[name]
+    script = "learn.py" if path == "lessons" else f"{path}.py"
     code = f"""
 import runpy, sys
 sys.path.insert(0, {str(ROOT / "pages")!r})

@@ -1,0 +1,1 @@
+"""What releases promised. Each folder named after a commit holds what that commit recorded."""
