@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from gradview.descriptors.operator import Sample
-from gradview.errors import InputError
-from gradview.explain.limits import require_viewable
-from gradview.explain.model_run import ModelRun, example_files
+from gradview.core.errors import InputError
+from gradview.core.operator import Sample
+from gradview.display.limits import require_viewable
+from gradview.experiments.uploaded_model import ModelRun, example_files
 from widgets.device_picker import chosen_device, device_picker
 from widgets.downloads import download
 from widgets.explorer import explorer

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.descriptors.operator import operator_types
-from gradview.explain.catalogue import families, family_of, summary_of
-from gradview.explain.checked import checked_run
+from gradview.core.catalogue import families, family_of, summary_of
+from gradview.core.operator import operator_types
+from gradview.runtime.checked_run import checked_run
 from widgets.address import arrived_with
 from widgets.data_source import DataSource
 from widgets.descriptor_form import DescriptorForm

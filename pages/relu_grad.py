@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from functools import partial
 
-from gradview.descriptors.entries import DATA_TYPE
-from gradview.explain.gates import count_gates
-from gradview.operators.activation import ActivationReluGradDesc
+from gradview.experiments.relu_gates import count_gates
+from gradview.forms.entries import DATA_TYPE
+from gradview.operators.pointwise.activations import ActivationReluGradDesc
 from widgets.board import Board, Map
 from widgets.data_source import DataSource
 from widgets.descriptor_form import DescriptorForm

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import cast
 
-from gradview.explain.axes import describe_axes
-from gradview.operators.resample import ResampleGradDesc, ResamplingGrad
+from gradview.operators.resampling.definitions import ResampleGradDesc, ResamplingGrad
+from gradview.trace.resampled_axes import describe_axes
 from widgets.board import Board, Map
 from widgets.convention_comparison import COMPARISON_CHOICES, compare_conventions
 from widgets.data_source import DataSource

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.errors import GradviewError
+from gradview.core.errors import GradviewError
 from widgets.address import note_arrival
 from widgets.messages import problem
 from widgets.server import STATIC

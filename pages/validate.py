@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from gradview.explain.catalogue import families
+from gradview.core.catalogue import families
 from widgets.address import arrived_with
 from widgets.messages import caution, heading
 from widgets.server import STATIC

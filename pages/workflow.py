@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from gradview.explain.upscaler import Upscaler
 from gradview.runtime.advice import no_device_advice
+from gradview.workflow.upscaler import Upscaler
 from widgets.device_picker import chosen_device, has_no_device
 from widgets.messages import advice, heading
 from widgets.server import STATIC

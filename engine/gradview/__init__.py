@@ -6,13 +6,10 @@ The names in `__all__` are the public interface. Submodules are internal, apart 
 
 from typing import TYPE_CHECKING
 
-from gradview.calls import run
-from gradview.comparison import Comparison, compare
-from gradview.descriptors.enums import AxisDirection, InterpolationMode, TensorDataType, TensorFlag
-from gradview.descriptors.operator import OperatorDesc, operator_types
-from gradview.descriptors.parts import Activation, ScaleBias
-from gradview.descriptors.tensor import TensorDesc
-from gradview.errors import (
+from gradview import calls
+from gradview.core.activation import Activation, ScaleBias
+from gradview.core.enums import AxisDirection, InterpolationMode, TensorDataType, TensorFlag
+from gradview.core.errors import (
     BindingError,
     DescriptorError,
     DeviceError,
@@ -20,11 +17,15 @@ from gradview.errors import (
     InputError,
     NoDeviceWarning,
 )
-from gradview.plugins import modules_of
+from gradview.core.modules import modules_of
+from gradview.core.operator import OperatorDesc, operator_types
+from gradview.core.tensor import TensorDesc
+from gradview.reference.comparison import Comparison, compare
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList, Execution
 from gradview.runtime.compiled import Binding, CompiledOperator, Dispatch
 from gradview.runtime.device import Device
+from gradview.runtime.run import run
 from gradview.runtime.selection import DeviceInfo, list_devices, open_device
 
 __version__ = "0.1.0"
@@ -62,22 +63,22 @@ __all__ = [
 
 if TYPE_CHECKING:
     # Only for editors and type checkers, which cannot follow the loop below.
-    from gradview.operators.activation import *  # noqa: F403
-    from gradview.operators.adam import *  # noqa: F403
-    from gradview.operators.convolution import *  # noqa: F403
-    from gradview.operators.elementwise import *  # noqa: F403
-    from gradview.operators.gemm import *  # noqa: F403
-    from gradview.operators.movement import *  # noqa: F403
-    from gradview.operators.normalization import *  # noqa: F403
-    from gradview.operators.pooling import *  # noqa: F403
-    from gradview.operators.recurrent import *  # noqa: F403
-    from gradview.operators.reduction import *  # noqa: F403
-    from gradview.operators.resample import *  # noqa: F403
-    from gradview.operators.resample_calls import *  # noqa: F403
-    from gradview.operators.sequences import *  # noqa: F403
-    from gradview.operators.slicing import *  # noqa: F403
-    from gradview.operators.softmax import *  # noqa: F403
+    from gradview.calls import *  # noqa: F403
+    from gradview.operators.convolution.definition import *  # noqa: F403
+    from gradview.operators.matrix.gemm import *  # noqa: F403
+    from gradview.operators.movement.rearranging import *  # noqa: F403
+    from gradview.operators.movement.slicing import *  # noqa: F403
+    from gradview.operators.normalization.definitions import *  # noqa: F403
+    from gradview.operators.optimizers.adam import *  # noqa: F403
+    from gradview.operators.pointwise.activations import *  # noqa: F403
+    from gradview.operators.pointwise.arithmetic import *  # noqa: F403
+    from gradview.operators.pooling.definitions import *  # noqa: F403
+    from gradview.operators.recurrent.definitions import *  # noqa: F403
+    from gradview.operators.reduction.definitions import *  # noqa: F403
+    from gradview.operators.reduction.softmax import *  # noqa: F403
+    from gradview.operators.resampling.definitions import *  # noqa: F403
+    from gradview.operators.sequences.definitions import *  # noqa: F403
 else:
-    for _family in modules_of("gradview.operators"):
-        globals().update({name: getattr(_family, name) for name in _family.__all__})
-        __all__ += _family.__all__
+    for _family in (*modules_of("gradview.operators"), calls):
+        globals().update({name: getattr(_family, name) for name in getattr(_family, "__all__", ())})
+        __all__ += getattr(_family, "__all__", ())

@@ -1,66 +1,138 @@
-"""From NumPy arrays to NumPy arrays in one call."""
+"""One-line calls for ReLU and resampling."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, TensorDesc, lay_out, real_array
-from gradview.errors import DescriptorError
-from gradview.runtime.binding import by_tensor, owned_tensors
-from gradview.runtime.buffer import Buffer
-from gradview.runtime.compiled import Binding
-from gradview.runtime.device import Device
-from gradview.runtime.selection import open_device
+from gradview.core.errors import DescriptorError
+from gradview.core.tensor import Array, TensorDesc
+from gradview.core.wording import quoted
+from gradview.operators.pointwise.activations import ActivationReluDesc, ActivationReluGradDesc
+from gradview.operators.resampling.definitions import (
+    Resample1Desc,
+    Resample2Desc,
+    ResampleGrad1Desc,
+    ResampleGradDesc,
+    Upsample2dDesc,
+)
+from gradview.runtime.run import DeviceChoice, run_one, tensor_like
 
-# A device, part of its name, "reference", or None for the best one.
-DeviceChoice = Device | str | None
+__all__ = ["relu", "relu_grad", "resample", "resample_grad", "upsample_2d"]
 
+Mode = Literal["linear", "nearest", "floor", "ceil"]
+PerAxis = float | Sequence[float]
 
-def run(
-    desc: OperatorDesc, inputs: Mapping[str, Any], *, device: DeviceChoice = None
-) -> dict[str, Array]:
-    """Run an operator once. Inputs and outputs go by field name, in logical order."""
-    chosen = device if isinstance(device, Device) else open_device(device)
-    binding, buffers = prepare(chosen, desc, inputs)
-    binding.dispatch()
-    return read_outputs(desc, buffers)
-
-
-def prepare(
-    device: Device, desc: OperatorDesc, inputs: Mapping[str, Any]
-) -> tuple[Binding, dict[str, Buffer]]:
-    """Compile, upload the inputs, allocate the outputs and bind them all."""
-    operator = device.compile(desc)
-    inputs = by_tensor(inputs, desc.inputs, desc)
-    buffers = {
-        name: device.upload(lay_out(tensor, inputs[name], name))
-        for name, tensor in desc.inputs.items()
-    }
-    buffers |= {name: device.allocate(tensor) for name, tensor in desc.outputs.items()}
-    owned = owned_tensors(desc)
-    operator.initialize(**{name: buffers[name] for name in owned})
-    return operator.bind(**{name: buffers[name] for name in buffers.keys() - owned}), buffers
+_MODES: dict[str, dict[str, Any]] = {
+    "linear": {"InterpolationMode": "LINEAR"},
+    "nearest": {"InterpolationMode": "NEAREST_NEIGHBOR"},
+    "floor": {"InterpolationMode": "NEAREST_NEIGHBOR", "RoundingDirection": "DECREASING"},
+    "ceil": {"InterpolationMode": "NEAREST_NEIGHBOR", "RoundingDirection": "INCREASING"},
+}
 
 
-def read_outputs(desc: OperatorDesc, buffers: Mapping[str, Buffer]) -> dict[str, Array]:
-    return {name: buffers[name].read(tensor) for name, tensor in desc.outputs.items()}
+def resample(
+    x: ArrayLike,
+    sizes: Sequence[int],
+    *,
+    mode: Mode = "linear",
+    scales: PerAxis | None = None,
+    input_offsets: PerAxis = 0.5,
+    output_offsets: PerAxis = -0.5,
+    device: DeviceChoice = None,
+) -> Array:
+    """Resample the last `len(sizes)` axes of `x`. Scales default to the sizes' ratios."""
+    source = tensor_like(x, "InputTensor")
+    target = _resized(source, sizes, "sizes")
+    fields = _fields(source, target, len(sizes), mode, scales, input_offsets, output_offsets)
+    operator = Resample2Desc if "RoundingDirection" in fields else Resample1Desc
+    return run_one(operator(InputTensor=source, OutputTensor=target, **fields), device, x)
 
 
-def run_one(desc: OperatorDesc, device: DeviceChoice, *inputs: ArrayLike) -> Array:
-    """`run` for an operator with one output, given its inputs in field order."""
-    (output,) = run(desc, dict(zip(desc.inputs, inputs, strict=True)), device=device).values()
-    return output
+def resample_grad(
+    dy: ArrayLike,
+    input_sizes: Sequence[int],
+    *,
+    mode: Mode = "linear",
+    scales: PerAxis | None = None,
+    input_offsets: PerAxis = 0.5,
+    output_offsets: PerAxis = -0.5,
+    device: DeviceChoice = None,
+) -> Array:
+    """The gradient of `resample` for an input that ends in `input_sizes`. Options are the same."""
+    incoming = tensor_like(dy, "InputGradientTensor")
+    result = _resized(incoming, input_sizes, "input_sizes")
+    count = len(input_sizes)
+    fields = _fields(result, incoming, count, mode, scales, input_offsets, output_offsets)
+    operator = ResampleGrad1Desc if "RoundingDirection" in fields else ResampleGradDesc
+    desc = operator(InputGradientTensor=incoming, OutputGradientTensor=result, **fields)
+    return run_one(desc, device, dy)
 
 
-def tensor_like(values: ArrayLike, field: str) -> TensorDesc:
-    """A packed tensor of the array's sizes: FLOAT16 if the array is, and FLOAT32 otherwise."""
-    array = real_array(values, field)
-    try:
-        return TensorDesc.packed(
-            array.shape, "FLOAT16" if array.dtype.type is np.float16 else "FLOAT32"
+def upsample_2d(
+    x: ArrayLike,
+    height: int,
+    width: int,
+    *,
+    mode: Literal["linear", "nearest"] = "linear",
+    device: DeviceChoice = None,
+) -> Array:
+    """Enlarge the last two axes of a rank 4 or 5 array by whole factors."""
+    source = tensor_like(x, "InputTensor")
+    _require_mode(mode, ["linear", "nearest"])
+    desc = Upsample2dDesc.by_factors(source.Sizes, height, width, _MODES[mode]["InterpolationMode"])
+    return run_one(desc.with_data_type(source.DataType), device, x)
+
+
+def _require_mode(mode: str, modes: list[str]) -> None:
+    if mode not in modes:
+        raise DescriptorError("mode", f"must be one of {', '.join(modes)}, got {quoted(mode)}")
+
+
+def _resized(tensor: TensorDesc, sizes: Sequence[int], argument: str) -> TensorDesc:
+    if np.ndim(sizes) != 1 or not 1 <= len(sizes) <= tensor.rank:
+        raise DescriptorError(
+            argument,
+            f"must list the sizes of the last 1 to {tensor.rank} axes, got {quoted(sizes)}",
         )
-    except DescriptorError as error:
-        raise DescriptorError(f"{field}.{error.field}", error.rule) from None
+    return tensor.replace(Sizes=(*tensor.Sizes[: -len(sizes)], *sizes))
+
+
+def _fields(
+    inputs: TensorDesc,
+    outputs: TensorDesc,
+    resampled_axes: int,
+    mode: str,
+    scales: PerAxis | None,
+    input_offsets: PerAxis,
+    output_offsets: PerAxis,
+) -> dict[str, Any]:
+    def on_all_axes(values: Any, untouched: float) -> list[float]:
+        listed = list(values) if np.ndim(values) else [values] * resampled_axes
+        return [untouched] * (inputs.rank - resampled_axes) + listed
+
+    _require_mode(mode, list(_MODES))
+    ratios = [m / n for n, m in zip(inputs.Sizes, outputs.Sizes, strict=True)]
+    return _MODES[mode] | {
+        "Scales": ratios if scales is None else on_all_axes(scales, 1),
+        "InputPixelOffsets": on_all_axes(input_offsets, 0),
+        "OutputPixelOffsets": on_all_axes(output_offsets, 0),
+    }
+
+
+def relu(x: ArrayLike, *, device: DeviceChoice = None) -> Array:
+    """max(0, x)."""
+    tensor = tensor_like(x, "InputTensor")
+    return run_one(ActivationReluDesc(InputTensor=tensor, OutputTensor=tensor), device, x)
+
+
+def relu_grad(x: ArrayLike, dy: ArrayLike, *, device: DeviceChoice = None) -> Array:
+    """`dy` where `x` is above zero, and 0 elsewhere."""
+    tensor = tensor_like(x, "InputTensor")
+    desc = ActivationReluGradDesc(
+        InputTensor=tensor,
+        InputGradientTensor=tensor_like(dy, "InputGradientTensor"),
+        OutputGradientTensor=tensor,
+    )
+    return run_one(desc, device, x, dy)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import index_of
-from gradview.explain.backprop import BackpropRun, Cell
-from gradview.explain.backprop_nudge import AMOUNTS, finite_difference, nudge
-from gradview.explain.backprop_trace import Term, Trace, Tracer
-from gradview.explain.mosaic import Mosaic
+from gradview.backprop.nudge import AMOUNTS, finite_difference, nudge
+from gradview.backprop.paths import Term, Trace, Tracer
+from gradview.backprop.run import BackpropRun, Cell
+from gradview.core.tensor import index_of
+from gradview.display.mosaic import Mosaic
 from gradview.network.rules import formulas_of
 from widgets.backprop_form import KINDS, LOSSES
 from widgets.backprop_place import BOARD, Place, last_heard

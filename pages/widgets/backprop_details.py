@@ -5,9 +5,9 @@ from html import escape
 
 import streamlit as st
 
-from gradview.explain.backprop import BackpropRun, CheckedStep
-from gradview.explain.backprop_code import as_script, rule_source
-from gradview.export.code import as_python
+from gradview.backprop.code import as_script, rule_source
+from gradview.backprop.run import BackpropRun, CheckedStep
+from gradview.formats.code.python import as_python
 from gradview.network.rules import RULES
 from gradview.runtime.advice import no_device_advice
 from widgets.backprop_form import LOSSES

@@ -5,12 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.errors import InputError
-from gradview.explain.backprop import MOST_LAYERS, Chain
+from gradview.backprop.run import MOST_LAYERS, Chain
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted
 from gradview.network import layers
 from gradview.network.layers import Layer
 from gradview.network.passes import Loss
-from gradview.wording import quoted
 from widgets.messages import problem
 from widgets.stored import stored
 

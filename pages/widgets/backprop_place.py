@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from gradview.errors import InputError
-from gradview.explain.backprop import BackpropRun, Cell
-from gradview.explain.backprop_nudge import AMOUNTS
+from gradview.backprop.nudge import AMOUNTS
+from gradview.backprop.run import BackpropRun, Cell
+from gradview.core.errors import InputError
 from gradview.network import Skip
 from widgets.stored import stored
 

@@ -5,13 +5,13 @@ from typing import Any, cast
 
 import streamlit as st
 
-from gradview.descriptors.tensor import TensorDesc
-from gradview.errors import InputError
-from gradview.explain.backprop import BackpropRun, Chain
-from gradview.explain.backprop_presets import PRESETS
-from gradview.export.link import decode_state, encode_state
-from gradview.operators.activation import ActivationIdentityDesc
-from gradview.wording import sizes_text
+from gradview.backprop.presets import PRESETS
+from gradview.backprop.run import BackpropRun, Chain
+from gradview.core.errors import InputError
+from gradview.core.tensor import TensorDesc
+from gradview.core.wording import sizes_text
+from gradview.formats.links import decode_state, encode_state
+from gradview.operators.pointwise.activations import ActivationIdentityDesc
 from widgets.address import arrived_with, show_in_address
 from widgets.backprop_form import ChainForm
 from widgets.backprop_place import PAGE, Place

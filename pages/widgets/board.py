@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
-from gradview.explain.window import Box, boxes_for, cut, finite_range, shown_box
+from gradview.core.tensor import Array
+from gradview.display.window import Box, boxes_for, cut, finite_range, shown_box
 from widgets.address import arrived_with
 from widgets.messages import caution
 from widgets.server import STATIC, STATIC_URL

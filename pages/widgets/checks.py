@@ -5,12 +5,12 @@ from html import escape
 
 import streamlit as st
 
-from gradview.comparison import Comparison
-from gradview.explain.checked import CheckedRun
-from gradview.explain.study import AdjointCheck
+from gradview.core.wording import counted
+from gradview.experiments.gradient import AdjointCheck
+from gradview.reference.comparison import Comparison
 from gradview.runtime.advice import no_device_advice
+from gradview.runtime.checked_run import CheckedRun
 from gradview.runtime.device import Device
-from gradview.wording import counted
 from widgets.device_picker import has_no_device
 from widgets.messages import advice
 

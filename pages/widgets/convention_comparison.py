@@ -4,12 +4,12 @@ from typing import cast
 
 import streamlit as st
 
-from gradview.explain.axes import describe_axes
-from gradview.explain.conventions import CONVENTIONS
-from gradview.explain.difference import difference
-from gradview.explain.study import Study
-from gradview.operators.resample import ResamplingGrad
-from gradview.wording import counted
+from gradview.core.wording import counted
+from gradview.experiments.difference import difference
+from gradview.experiments.gradient import GradientExperiment
+from gradview.operators.resampling.conventions import CONVENTIONS
+from gradview.operators.resampling.definitions import ResamplingGrad
+from gradview.trace.resampled_axes import describe_axes
 from widgets.board import Board, Map
 from widgets.messages import note, problem
 from widgets.session import remembered
@@ -24,7 +24,7 @@ COMPARISON_CHOICES = {
 }
 
 
-def compare_conventions(study: Study) -> None:
+def compare_conventions(study: GradientExperiment) -> None:
     for key, default in zip(
         COMPARISON_CHOICES, (_CURRENT, "DirectML nearest", _GRADIENT), strict=True
     ):
@@ -64,10 +64,12 @@ def compare_conventions(study: Study) -> None:
     Board("compare.board", maps, "compared").draw("conventions", facts, descs[0].axis_maps())
 
 
-def _under(study: Study, name: str, slot: str) -> Study:
+def _under(study: GradientExperiment, name: str, slot: str) -> GradientExperiment:
     if name == _CURRENT:
         return study
     desc = CONVENTIONS[name].applied_to(cast(ResamplingGrad, study.desc))
     return remembered(
-        f"compare.study{slot}", (study, name), lambda: Study(desc, study.x, study.dy, study.device)
+        f"compare.study{slot}",
+        (study, name),
+        lambda: GradientExperiment(desc, study.x, study.dy, study.device),
     )

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from gradview.data.files import LoadedTensor, fit_to, read_tensor
-from gradview.data.patterns import PATTERNS, pattern_for
-from gradview.data.writers import as_npy
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, TensorDesc
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc
+from gradview.core.sampling import PATTERNS, pattern_for
+from gradview.core.tensor import Array, TensorDesc
+from gradview.formats.tensors.files import LoadedTensor, fit_to, read_tensor
+from gradview.formats.tensors.writers import as_npy
 from widgets.grid_editor import GridEditor
 from widgets.messages import caution, note, problem
 from widgets.session import remembered

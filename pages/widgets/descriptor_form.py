@@ -7,8 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.descriptors.entries import DATA_TYPE, entries_of, text_of
-from gradview.descriptors.forms import (
+from gradview.core.errors import DescriptorError
+from gradview.core.operator import OperatorDesc, tensor_roles
+from gradview.display.limits import require_viewable
+from gradview.forms.entries import DATA_TYPE, entries_of, text_of
+from gradview.forms.texts import (
     descriptor_from,
     entry_at_fault,
     obstacle,
@@ -16,9 +19,6 @@ from gradview.descriptors.forms import (
     with_sizes,
     worked_out,
 )
-from gradview.descriptors.operator import OperatorDesc, tensor_roles
-from gradview.errors import DescriptorError
-from gradview.explain.limits import require_viewable
 from widgets.messages import problem
 from widgets.stored import stored
 

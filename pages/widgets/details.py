@@ -5,10 +5,10 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.explain.checked import CheckedRun
-from gradview.export.code import as_python
-from gradview.export.cpp import as_cpp
-from gradview.paths import PAGES
+from gradview.core.paths import PAGES
+from gradview.formats.code.cpp import as_cpp
+from gradview.formats.code.python import as_python
+from gradview.runtime.checked_run import CheckedRun
 from widgets.checks import Results, comparison_table
 from widgets.downloads import download_model, downloads
 from widgets.messages import caution

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
 from gradview.runtime.device import Device
 from gradview.runtime.selection import REFERENCE, choose_device, possible_devices
 from widgets.messages import caution

@@ -6,10 +6,10 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.data.writers import as_csv, as_npy
-from gradview.export.experiment import Dispatches
-from gradview.export.model import as_model, as_zip
-from gradview.export.script import as_script
+from gradview.formats.code.script import as_script
+from gradview.formats.dxdispatch.experiment import Dispatches
+from gradview.formats.dxdispatch.writer import as_model, as_zip
+from gradview.formats.tensors.writers import as_csv, as_npy
 from widgets.checks import Results
 from widgets.messages import note
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
-from gradview.explain.catalogue import summary_of
-from gradview.explain.checked import CheckedRun
-from gradview.explain.mosaic import Mosaic
-from gradview.explain.sensitivity import MOST_CELLS_TRACED, Link, Tracer
+from gradview.core.catalogue import summary_of
+from gradview.core.tensor import Array
+from gradview.display.mosaic import Mosaic
+from gradview.runtime.checked_run import CheckedRun
+from gradview.trace.nudging import MOST_CELLS_TRACED, Link, Tracer
 from widgets.board import Board, Cell, Map
 from widgets.checks import checks_strip
 from widgets.details import ABOUT, details

@@ -4,7 +4,7 @@ import time
 
 import streamlit as st
 
-from gradview.explain.study import Study
+from gradview.experiments.gradient import GradientExperiment
 from widgets.address import arrived_with
 from widgets.board import Map
 from widgets.checks import Results, adjoint_card, checks_strip, waiting_strip
@@ -13,11 +13,11 @@ from widgets.checks import Results, adjoint_card, checks_strip, waiting_strip
 _SECONDS_TO_PAINT = 0.4
 
 
-def results_of(study: Study) -> Results:
+def results_of(study: GradientExperiment) -> Results:
     return {"Y": (study.forward, "OutputTensor"), "dX": (study.backward, "OutputGradientTensor")}
 
 
-def study_strip(study: Study) -> None:
+def study_strip(study: GradientExperiment) -> None:
     if (arrived_with("cell") or "").startswith("error~"):  # a link into a map that the checks make
         for step in study.checks_left:
             step()
@@ -27,14 +27,14 @@ def study_strip(study: Study) -> None:
         checks_strip(results_of(study), adjoint_card(study.adjoint))
 
 
-def error_map(study: Study) -> dict[str, Map]:
+def error_map(study: GradientExperiment) -> dict[str, Map]:
     if study.device.is_reference or study.checks_left:
         return {}
     error = study.backward.comparison.error
     return {"error": Map(error, "input", "|device − CPU|", "error in dX", "error")}
 
 
-def finish_checks(study: Study) -> None:
+def finish_checks(study: GradientExperiment) -> None:
     """Comes last, so that a large study's maps are on screen while the reference works."""
     if steps := study.checks_left:
         time.sleep(_SECONDS_TO_PAINT)

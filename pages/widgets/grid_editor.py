@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from gradview.data.numbers import parse_number
-from gradview.descriptors.tensor import MAX_RANK, Array
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.numbers import parse_number
+from gradview.core.tensor import MAX_RANK, Array
 from widgets.messages import note
 
 _MOST_ROWS, _MOST_COLUMNS = 128, 64

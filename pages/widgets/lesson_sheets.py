@@ -8,7 +8,7 @@ import streamlit as st
 
 from gradview.lessons.lesson import SEEDS, Case, Cell
 from gradview.lessons.sheets import Sheet, cell_id, exercise_sheet, figure_sheet, typed_cells
-from gradview.lessons.working import Working, edited
+from gradview.lessons.worked_steps import WorkedSteps, edited
 from widgets.address import arrived_with, show_in_address
 from widgets.device_picker import chosen_device
 from widgets.messages import caution, note
@@ -44,7 +44,9 @@ class LessonSheets:
         self._edits = _typed("figure", key)
         given, faults = edited(case, self._edits)
         recipe = (case, self._device.name, *self._edits.items())
-        working = remembered("lessons.figure", recipe, lambda: Working(case, given, self._device))
+        working = remembered(
+            "lessons.figure", recipe, lambda: WorkedSteps(case, given, self._device)
+        )
         self._draw("figure", key, figure_sheet(working, faults), self._edits, case.prompt)
         with st.container(horizontal=True, vertical_alignment="center"):
             _explorer_button("Open these numbers in the explorer", working)
@@ -60,7 +62,7 @@ class LessonSheets:
         working = remembered(
             "lessons.exercise",
             (case, self._device.name, seed),
-            lambda: Working(case, case.numbers(seed), self._device),
+            lambda: WorkedSteps(case, case.numbers(seed), self._device),
         )
         typed = _typed("exercise", key)
         sheet = exercise_sheet(working, case.asked(seed), typed)
@@ -119,7 +121,7 @@ def _typed(kind: str, key: str) -> dict[Cell, str]:
     return typed_cells(kept if owner == key else None)
 
 
-def _explorer_button(label: str, working: Working) -> None:
+def _explorer_button(label: str, working: WorkedSteps) -> None:
     if not st.button(label):
         return
     sample = working.sample()

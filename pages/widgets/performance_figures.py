@@ -7,8 +7,8 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.bench.ladders import LADDERS
 from gradview.bench.roofline import Roofline
+from gradview.bench.size_series import SIZE_SERIES
 from gradview.bench.sweep import BreakEven, Point, break_even
 from widgets.checks import time_text
 from widgets.server import STATIC, STATIC_URL
@@ -30,7 +30,7 @@ class Findings:
 
     @property
     def unit(self) -> str:
-        return LADDERS[self.work].unit
+        return SIZE_SERIES[self.work].unit
 
     def timed_on(self, runner: str) -> list[Point]:
         return [point for point in self.points if point.runner == runner and point.ms]
@@ -47,7 +47,7 @@ def figures(findings: Findings, every_work: Mapping[str, Sequence[Point]]) -> No
     crossings = (findings.break_even(with_copies=copies) for copies in (False, True))
     data = {
         "work": findings.work,
-        "order": list(LADDERS),
+        "order": list(SIZE_SERIES),
         "unit": findings.unit,
         "lines": _lines(findings),
         "crossings": [crossing and crossing.size for crossing in crossings],
@@ -93,7 +93,7 @@ def _under_roof(work: str, points: Sequence[Point], findings: Findings) -> list[
         {
             "x": point.operations_per_byte,
             "y": point.gflop_per_s,
-            "note": f"{work}, {point.size:,} {LADDERS[work].unit}: "
+            "note": f"{work}, {point.size:,} {SIZE_SERIES[work].unit}: "
             f"{findings.roofline.share_reached(point):.1%} of the roof",
         }
         for point in points

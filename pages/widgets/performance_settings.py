@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from gradview.bench.ladders import LADDERS
+from gradview.bench.size_series import SIZE_SERIES
 from gradview.runtime.selection import list_devices
 from widgets.device_picker import default_device
 from widgets.messages import note
@@ -30,9 +30,9 @@ def sidebar(is_for_sweeps: bool) -> Settings | None:
         return None
     with st.sidebar:
         work = st.radio(
-            "Work", list(LADDERS), key="work", bind="query-params", disabled=not is_for_sweeps
+            "Work", list(SIZE_SERIES), key="work", bind="query-params", disabled=not is_for_sweeps
         )
-        note(LADDERS[work].summary)
+        note(SIZE_SERIES[work].summary)
         device = st.selectbox("Device", devices, key="performance.device", persist_state="session")
         rest = [name for name in devices if name != device]
         others = [

@@ -9,8 +9,8 @@ import streamlit as st
 from gradview.bench import report
 from gradview.bench.cases import Case, cases_matching
 from gradview.bench.runner import Result
-from gradview.errors import InputError
-from gradview.wording import counted
+from gradview.core.errors import InputError
+from gradview.core.wording import counted
 from widgets.downloads import download
 from widgets.messages import note, problem, table
 from widgets.performance_lab import Progress, bench_on, lab

@@ -7,8 +7,8 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.bench.ladders import LADDERS
 from gradview.bench.roofline import Roofline
+from gradview.bench.size_series import SIZE_SERIES
 from gradview.bench.sweep import NUMPY, PYTORCH, Point, sweep
 from widgets.downloads import download
 from widgets.messages import note, problem, table
@@ -23,7 +23,7 @@ def sweeps(settings: Settings) -> None:
         one = st.button(f"Measure {settings.work}", type="primary", key="performance.one")
         every = st.button("Measure all", help="Fills the roofline. It takes a minute or two.")
         status = st.empty()
-    works = [settings.work] if one else list(LADDERS) if every else []
+    works = [settings.work] if one else list(SIZE_SERIES) if every else []
     if points := lab().sweeps.get(settings.device, {}).get(settings.work):
         _show(settings, points)
     else:
@@ -41,11 +41,11 @@ def _measure(works: Sequence[str], settings: Settings, report: Progress) -> None
         roofline
     )
     for done, work in enumerate(works):
-        ladder, points = LADDERS[work], []
-        for point in sweep(ladder, benches):
+        series, points = SIZE_SERIES[work], []
+        for point in sweep(series, benches):
             points.append(point)
-            share = (done + ladder.sizes.index(point.size) / len(ladder.sizes)) / len(works)
-            report(share, f"{work}: {point.size:,} {ladder.unit}")
+            share = (done + series.sizes.index(point.size) / len(series.sizes)) / len(works)
+            report(share, f"{work}: {point.size:,} {series.unit}")
         kept.sweeps[settings.device] = kept.sweeps.get(settings.device, {}) | {work: tuple(points)}
 
 
@@ -68,18 +68,18 @@ def _show(settings: Settings, points: Sequence[Point]) -> None:
     rival = rivals[0]
     if len(rivals) > 1:
         rival = st.sidebar.selectbox("Compare with", rivals, key="performance.rival")
-    ladder, roofline = LADDERS[settings.work], lab().rooflines[settings.device]
+    series, roofline = SIZE_SERIES[settings.work], lab().rooflines[settings.device]
     findings = Findings(settings.work, settings.device, rival, points, roofline)
 
     for point in points:
         if fault := point.wrong:
-            problem(f"{point.runner} was wrong at {point.size:,} {ladder.unit}: {fault}")
+            problem(f"{point.runner} was wrong at {point.size:,} {series.unit}: {fault}")
     st.html(f'<section class="gv-checks">{cards(findings)}</section>')
     figures(findings, lab().sweeps[settings.device])
     with st.expander("The numbers"):
         table(rows_of(findings))
-        data = {"work": settings.work, "unit": ladder.unit, "points": list(map(asdict, points))}
+        data = {"work": settings.work, "unit": series.unit, "points": list(map(asdict, points))}
         download("Download (.json)", "sweep.json", json.dumps(data, indent=1).encode())
     with st.expander("The NumPy code that was timed"):
         note("In FLOAT32, with new arrays for its results, as NumPy code usually has.")
-        st.code(ladder.numpy_source, "python")
+        st.code(series.numpy_source, "python")

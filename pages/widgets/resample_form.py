@@ -5,10 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.descriptors.entries import DATA_TYPE, text_of
-from gradview.descriptors.operator import OperatorDesc, operator_named
-from gradview.explain.conventions import CONVENTIONS, ScaleRule, twins_of
-from gradview.explain.linking import (
+from gradview.core.operator import OperatorDesc, operator_named
+from gradview.forms.entries import DATA_TYPE, text_of
+from gradview.forms.resampling import (
     INPUT_SIZES,
     OFFSETS,
     OUTPUT_SIZES,
@@ -16,7 +15,8 @@ from gradview.explain.linking import (
     follow_edit,
     input_sizes_for,
 )
-from gradview.operators.resample import ResampleGradDesc
+from gradview.operators.resampling.conventions import CONVENTIONS, ScaleRule, twins_of
+from gradview.operators.resampling.definitions import ResampleGradDesc
 from widgets.descriptor_form import DescriptorForm
 from widgets.stored import stored
 

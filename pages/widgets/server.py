@@ -13,8 +13,8 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from gradview.errors import GradviewError
-from gradview.paths import PAGES
+from gradview.core.errors import GradviewError
+from gradview.core.paths import PAGES
 from gradview.runtime.selection import choose_device, list_devices
 
 STATIC = PAGES / "static"

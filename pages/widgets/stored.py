@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
 
 T = TypeVar("T")
 

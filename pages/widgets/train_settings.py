@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted
 from gradview.training.pictures import LONGEST_SIDE, Picture, bundled_picture, read_picture
 from gradview.training.settings import MAX_SEED, MAX_STEPS, TASK_NAMES, Settings
-from gradview.wording import quoted
 from widgets.address import arrived_with, show_in_address
 from widgets.device_picker import device_picker
 from widgets.messages import caution, note, problem

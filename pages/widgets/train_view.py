@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
-from gradview.explain.upscaler_pictures import picture_of
+from gradview.core.tensor import Array
 from gradview.training.diagnosis import Trouble, trouble_of
 from gradview.training.inspection import layer_reports, loss_curve
 from gradview.training.trainer import Trainer
+from gradview.workflow.pictures import picture_of
 from widgets.checks import card
 from widgets.messages import caution, problem
 from widgets.server import STATIC, STATIC_URL

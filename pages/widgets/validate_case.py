@@ -9,14 +9,14 @@ from typing import Any, Protocol
 
 import streamlit as st
 
-from gradview.data.writers import as_csv, as_npy
-from gradview.descriptors.operator import OperatorDesc, Sample, operator_types
-from gradview.descriptors.tensor import Array, as_stored
-from gradview.export.link import encode_state
-from gradview.export.model import as_model, as_zip
+from gradview.core.operator import OperatorDesc, Sample, operator_types
+from gradview.core.tensor import Array, as_stored
+from gradview.core.wording import sizes_text
+from gradview.formats.dxdispatch.writer import as_model, as_zip
+from gradview.formats.links import encode_state
+from gradview.formats.tensors.writers import as_csv, as_npy
 from gradview.runtime.device import Device
 from gradview.validate.examples import cases_for
-from gradview.wording import sizes_text
 from widgets.data_source import DataSource
 from widgets.descriptor_form import DescriptorForm
 from widgets.downloads import download

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from gradview.core.wording import counted
 from gradview.runtime.advice import no_device_advice
 from gradview.validate.kernel import (
     GalleryEntry,
@@ -14,7 +15,6 @@ from gradview.validate.kernel import (
     macros_for,
     starter_for,
 )
-from gradview.wording import counted
 from widgets.device_picker import has_no_device
 from widgets.downloads import download
 from widgets.messages import advice, caution, note

@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
-from gradview.explain.mosaic import Mosaic
-from gradview.explain.window import finite_range
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
+from gradview.display.mosaic import Mosaic
+from gradview.display.window import finite_range
 from gradview.validate.examples import right_result
 from gradview.validate.report import ResultReport, WrongCell
 from widgets.board import Board, Cell, Map

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted
 from gradview.validate.kernel import deep_check_problem
-from gradview.wording import quoted
 from widgets.messages import advice
 from widgets.stored import stored
 from widgets.validate_case import stored_text

@@ -5,7 +5,7 @@ from html import escape
 
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.validate.report import ResultReport, number_text
 from widgets.messages import note
 from widgets.validate_maps import report_maps

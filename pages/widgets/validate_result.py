@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.data.files import fit_to, read_tensor
-from gradview.data.writers import as_csv, as_npy
-from gradview.descriptors.tensor import Array, TensorDesc
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.tensor import Array, TensorDesc
+from gradview.formats.tensors.files import fit_to, read_tensor
+from gradview.formats.tensors.writers import as_csv, as_npy
 from gradview.validate.examples import wrong_result
 from gradview.validate.printed import Rounding, rounding_of
 from gradview.validate.results import check_result

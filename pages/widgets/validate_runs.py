@@ -6,16 +6,15 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
-from gradview.errors import GradviewError
+from gradview.core.errors import GradviewError
+from gradview.core.tensor import Array
 from gradview.runtime.selection import choose_device, list_devices
 from gradview.validate.kernel import (
     KernelBuildError,
     KernelReport,
-    SweepReport,
     check_kernel,
-    sweep,
 )
+from gradview.validate.sweep.search import SweepReport, sweep
 from widgets.checks import time_text
 from widgets.messages import note, problem
 from widgets.validate_case import Case, download_case, open_case

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
 
 T = TypeVar("T")
 MOST_JOBS_AT_ONCE = 2

@@ -6,11 +6,11 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-from gradview.descriptors.operator import GradientDesc, OperatorDesc, Sample
-from gradview.descriptors.tensor import Array
-from gradview.errors import InputError
-from gradview.explain.study import Study
-from gradview.export.link import decode_state, encode_state
+from gradview.core.errors import InputError
+from gradview.core.operator import GradientDesc, OperatorDesc, Sample
+from gradview.core.tensor import Array
+from gradview.experiments.gradient import GradientExperiment
+from gradview.formats.links import decode_state, encode_state
 from gradview.runtime.device import Device
 from widgets.address import arrived_with, show_in_address
 from widgets.data_source import DataSource, TooLargeForLink, Values
@@ -39,12 +39,14 @@ class Workbench:
         self._banner: Any = None
         self.values: dict[str, Values] = {}
 
-    def study(self) -> Study:
+    def study(self) -> GradientExperiment:
         """For a gradient operator, whose forward pass's input needs values too."""
 
-        def compute(desc: OperatorDesc, arrays: Mapping[str, Array], device: Device) -> Study:
+        def compute(
+            desc: OperatorDesc, arrays: Mapping[str, Array], device: Device
+        ) -> GradientExperiment:
             x, dy = arrays["InputTensor"], arrays["InputGradientTensor"]
-            return Study(cast(GradientDesc, desc), x, dy, device)
+            return GradientExperiment(cast(GradientDesc, desc), x, dy, device)
 
         return self.run(compute, lambda desc: [cast(GradientDesc, desc).forward(), desc])
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from gradview.explain.upscaler import STEPS, Upscaler
-from gradview.explain.upscaler_pictures import picture_of
-from gradview.wording import counted, sizes_text
+from gradview.core.wording import counted, sizes_text
+from gradview.workflow.pictures import picture_of
+from gradview.workflow.upscaler import STEPS, Upscaler
 from widgets.checks import time_text
 from widgets.workflow_parts import operator_names, picture_tag, size_text
 

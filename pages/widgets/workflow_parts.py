@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
-from gradview.explain.upscaler_pictures import Picture, picture_of
+from gradview.core.tensor import Array
+from gradview.workflow.pictures import Picture, picture_of
 
 T = TypeVar("T")
 

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from gradview.explain.upscaler import Upscaler
-from gradview.wording import counted, sizes_text
+from gradview.core.wording import counted, sizes_text
+from gradview.workflow.upscaler import Upscaler
 from widgets.checks import card, comparison_card, time_text
 from widgets.messages import note
 from widgets.workflow_parts import operator_names, picture_tag, size_text

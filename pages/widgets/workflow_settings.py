@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from gradview.descriptors.tensor import Array
-from gradview.errors import InputError
-from gradview.explain.upscaler_pictures import LONGEST_SIDE, read_image
+from gradview.core.errors import InputError
+from gradview.core.tensor import Array
+from gradview.workflow.pictures import LONGEST_SIDE, read_image
 from widgets.device_picker import device_picker
 from widgets.messages import note, problem
 from widgets.server import STATIC

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from gradview.explain.upscaler import STEPS, Upscaler, code_of, whole_script
-from gradview.wording import counted
+from gradview.core.wording import counted
+from gradview.workflow.upscaler import STEPS, Upscaler, code_of, whole_script
 from widgets.checks import card, time_text
 from widgets.workflow_parts import choice_in_url, size_text
 

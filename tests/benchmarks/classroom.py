@@ -21,7 +21,7 @@ import typer
 import gradview as gv
 from gradview.lessons.library import find_lessons
 from gradview.lessons.sheets import cell_id, exercise_sheet, number_text
-from gradview.lessons.working import Working
+from gradview.lessons.worked_steps import WorkedSteps
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -113,7 +113,7 @@ class Student:
         self.check_board()
 
     def worked_out(self):
-        working = Working(self.case, self.case.numbers(self.seed), REFERENCE)
+        working = WorkedSteps(self.case, self.case.numbers(self.seed), REFERENCE)
         return working, self.case.asked(self.seed)
 
     def check_lesson(self, typed):

@@ -7,9 +7,9 @@ import tracemalloc
 
 import numpy as np
 
-from gradview.errors import InputError
-from gradview.model.files import MemoryFiles
-from gradview.model.loader import load_uploaded
+from gradview.core.errors import InputError
+from gradview.formats.dxdispatch.files import MemoryFiles
+from gradview.formats.dxdispatch.loader import load_uploaded
 
 
 def inline(count):

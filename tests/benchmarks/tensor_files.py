@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from gradview import InputError
-from gradview.data import limits
-from gradview.data.files import read_tensor
-from gradview.data.writers import as_csv, as_npy, as_picture
+from gradview.formats.tensors import limits
+from gradview.formats.tensors.files import read_tensor
+from gradview.formats.tensors.writers import as_csv, as_npy, as_picture
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 

@@ -3,7 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from gradview.export.link import decode_state
+from gradview.formats.links import decode_state
 
 pytestmark = pytest.mark.browser
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.classroom import Record, hold_class
-from gradview.paths import PAGES
+from gradview.core.paths import PAGES
 from support.playground import serve
 
 pytestmark = pytest.mark.browser

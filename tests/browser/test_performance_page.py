@@ -10,11 +10,11 @@ pytestmark = pytest.mark.browser
 SHORT_LADDERS = """
 from dataclasses import replace
 from gradview.bench import ceilings
-from gradview.bench.ladders import LADDERS
+from gradview.bench.size_series import SIZE_SERIES
 from gradview.cli import main
 
 ceilings._COPY_BYTES = 2**20
-LADDERS.update({name: replace(each, sizes=each.sizes[:3]) for name, each in LADDERS.items()})
+SIZE_SERIES.update({name: replace(each, sizes=each.sizes[:3]) for name, each in SIZE_SERIES.items()})
 main()
 """
 

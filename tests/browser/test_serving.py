@@ -31,7 +31,7 @@ def test_a_built_wheel_serves_from_another_folder(visit, tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert {path.name.split("-")[0] for path in site.iterdir()} == {"gradview"}
-    found = python("-c", "from gradview.paths import ROOT; print(ROOT)", PYTHONPATH=str(site))
+    found = python("-c", "from gradview.core.paths import ROOT; print(ROOT)", PYTHONPATH=str(site))
     assert found.stdout.startswith(str(site))
     with serve(PYTHONPATH=str(site)) as (url, _):
         expect(visit("resample_grad", origin=url).formula).to_have_text("9 = 1×4 + 1×5")

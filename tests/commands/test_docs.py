@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gradview.export.manual import manual
+from gradview.formats.manual import manual
 from support.environment import ROOT
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -25,5 +25,5 @@ def test_links_lead_to_files(name):
 
 
 def test_the_operator_reference_is_current():
-    hint = "run `python -m gradview.export.manual > docs/operators.md`"
+    hint = "run `python -m gradview.formats.manual > docs/operators.md`"
     assert PAGES["operators.md"].read_text("utf-8") == manual(), hint

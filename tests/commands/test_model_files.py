@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gradview as gv
-from gradview.data.writers import as_npy
-from gradview.export.model import as_zip
-from gradview.model.files import MemoryFiles
-from gradview.model.limits import Limits
-from gradview.model.loader import load_model, load_uploaded
+from gradview.formats.dxdispatch.files import MemoryFiles
+from gradview.formats.dxdispatch.limits import Limits
+from gradview.formats.dxdispatch.loader import load_model, load_uploaded
+from gradview.formats.dxdispatch.writer import as_zip
+from gradview.formats.tensors.writers import as_npy
 from support.models import adding, events_of, floats, holding, printed, resource_lines, uploads
 
 VALUES = np.float32([[1, 2, 3], [4, 5, 6]])

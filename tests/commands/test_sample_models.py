@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 import gradview as gv
-from gradview.model.events import Dispatched
-from gradview.model.executor import Options, execute
-from gradview.model.files import DiskFiles
-from gradview.model.loader import load_model
+from gradview.formats.dxdispatch.events import Dispatched
+from gradview.formats.dxdispatch.executor import Options, execute
+from gradview.formats.dxdispatch.files import DiskFiles
+from gradview.formats.dxdispatch.loader import load_model
 from support.environment import SHARED, needs_shared
 from support.models import resource_lines
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.descriptors.unions import union_fields
-from gradview.export.model import as_model, as_zip
-from gradview.export.script import as_script
-from gradview.model.events import Dispatched
-from gradview.model.files import MemoryFiles
+from gradview.core.unions import union_fields
+from gradview.formats.code.script import as_script
+from gradview.formats.dxdispatch.events import Dispatched
+from gradview.formats.dxdispatch.files import MemoryFiles
+from gradview.formats.dxdispatch.writer import as_model, as_zip
 from support.models import events_of
 from support.operators import OPERATORS, draw_in_type, name_of, random_inputs, with_random_strides
 

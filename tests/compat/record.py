@@ -15,7 +15,7 @@ import numpy as np
 
 import gradview as gv
 from compat import observe
-from gradview.export.model import as_model, as_zip
+from gradview.formats.dxdispatch.writer import as_model, as_zip
 from support.headless import checked, component_data, open_page
 from support.operators import random_inputs
 

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.data import limits
-from gradview.data.files import read_tensor, read_tensor_file
+from gradview.formats.tensors import limits
+from gradview.formats.tensors.files import read_tensor, read_tensor_file
 from support.tensor_files import ARRAYS, assert_same, npy, npz
 
 FLOAT32, UINT8 = np.dtype(np.float32), np.dtype(np.uint8)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.data.files import fit_to
+from gradview.formats.tensors.files import fit_to
 from support.tensor_files import assert_same
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gradview as gv
-from gradview.data.files import read_tensor
-from gradview.data.writers import as_csv
+from gradview.formats.tensors.files import read_tensor
+from gradview.formats.tensors.writers import as_csv
 from support.tensor_files import deep_png, npy, npz, saved
 
 RAMP = np.array([[0, 51, 102], [153, 204, 255]], np.uint8)

@@ -10,8 +10,8 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 import gradview as gv
-from gradview.data.files import read_tensor
-from gradview.data.writers import as_picture
+from gradview.formats.tensors.files import read_tensor
+from gradview.formats.tensors.writers import as_picture
 from support.tensor_files import deep_png, saved
 
 RAMP = np.array([[0, 51, 102], [153, 204, 255]], np.uint8)

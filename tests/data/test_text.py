@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.data import limits
-from gradview.data.files import read_tensor
+from gradview.formats.tensors import limits
+from gradview.formats.tensors.files import read_tensor
 from support.tensor_files import ARRAYS, assert_same
 
 TABLE = np.array([[1.5, -2, 3], [4, 5000.25, 6]])

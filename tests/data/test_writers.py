@@ -9,8 +9,8 @@ import pytest
 from hypothesis import example, given
 
 import gradview as gv
-from gradview.data.files import read_tensor
-from gradview.data.writers import as_csv, as_npy, write_whole
+from gradview.formats.tensors.files import read_tensor
+from gradview.formats.tensors.writers import as_csv, as_npy, write_whole
 from support.tensor_files import ARRAYS, assert_same
 
 

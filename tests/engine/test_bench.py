@@ -8,10 +8,10 @@ import pytest
 import gradview as gv
 from gradview.bench import jobs, work
 from gradview.bench.cases import Baseline, Case, all_cases, cases_matching
-from gradview.bench.ladders import LADDERS
 from gradview.bench.report import as_data, as_markdown
 from gradview.bench.roofline import Roofline
 from gradview.bench.runner import Bench, Result
+from gradview.bench.size_series import SIZE_SERIES
 from gradview.bench.sweep import NUMPY, Point, break_even, sweep
 from gradview.bench.targets import targets_of
 from gradview.bench.torch_peer import peer_for
@@ -110,13 +110,13 @@ def test_pytorch_is_given_the_same_work(job):
     np.testing.assert_allclose(theirs.numpy().reshape(ours.shape), ours, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", LADDERS)
+@pytest.mark.parametrize("name", SIZE_SERIES)
 def test_numpy_is_given_the_same_work(name):
-    ladder = LADDERS[name]
-    job = ladder.job(ladder.sizes[1])
+    series = SIZE_SERIES[name]
+    job = series.job(series.sizes[1])
     inputs = Workload(job).inputs
     ours, *_ = gv.run(job.desc, inputs, device="reference").values()
-    theirs = ladder.in_numpy(*inputs.values())
+    theirs = series.in_numpy(*inputs.values())
     assert theirs.dtype == np.float32
     np.testing.assert_allclose(theirs, ours, rtol=1e-4, atol=1e-4)
 
@@ -187,8 +187,8 @@ def test_roofline():
 
 
 def test_a_sweep_ends_with_its_last_device(bench, monkeypatch):
-    ladder = replace(LADDERS["ReluGrad"], sizes=(256, 1024))
-    runners = [point.runner for point in sweep(ladder, [bench])]
+    series = replace(SIZE_SERIES["ReluGrad"], sizes=(256, 1024))
+    runners = [point.runner for point in sweep(series, [bench])]
     assert runners == [bench.device.name, NUMPY] * 2
     monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
-    assert [(p.size, bool(p.wrong)) for p in sweep(ladder, [bench])] == [(256, True), (256, False)]
+    assert [(p.size, bool(p.wrong)) for p in sweep(series, [bench])] == [(256, True), (256, False)]

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import gradview as gv
-from gradview.runtime import selection, verdicts
+from gradview.runtime import device_trials as verdicts
+from gradview.runtime import selection
 from gradview.runtime.advice import no_device_advice
 from gradview.runtime.discovery import Candidate
 

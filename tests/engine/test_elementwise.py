@@ -6,7 +6,7 @@ from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
 import gradview as gv
-from gradview.descriptors.operator import tensor_roles
+from gradview.core.operator import tensor_roles
 from support.operators import run_poisoned
 
 

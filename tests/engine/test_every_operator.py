@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 import gradview as gv
 from gradview import reference
-from gradview.descriptors.operator import GradientDesc
+from gradview.core.operator import GradientDesc
 from support.operators import (
     OPERATORS,
     assert_agrees,

@@ -7,7 +7,7 @@ import pytest
 
 import gradview as gv
 from gradview.bench.cases import all_cases
-from gradview.planning.launch import Scratch
+from gradview.core.launch import Scratch
 from support.operators import OPERATORS, assert_agrees, draw_in_type, name_of, random_inputs
 from support.tunings import TUNINGS
 

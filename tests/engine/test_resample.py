@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.planning.exact import exact_scale, simplest_fraction
+from gradview.operators.resampling.fractions import exact_scale, simplest_fraction
 from gradview.reference import resample as reference
 from support.operators import assert_agrees, line_desc, random_inputs, rngs
 from support.tunings import assert_tuned, specialise

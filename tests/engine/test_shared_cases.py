@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.runtime.binding import by_tensor
+from gradview.core.binding import by_tensor
 from support.environment import SHARED, needs_shared
 
 

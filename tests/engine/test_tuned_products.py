@@ -6,7 +6,7 @@ import pytest
 import gradview as gv
 from gradview.planning import product
 from gradview.planning.product_sums import Product
-from gradview.runtime import script
+from gradview.runtime import launch_sequence as script
 from support.operators import with_random_strides
 from support.tunings import TUNINGS, assert_tuned, specialise
 

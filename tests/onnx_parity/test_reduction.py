@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.descriptors.axes import draw_axes, draw_sizes
+from gradview.core.axes import draw_axes, draw_sizes
 from support.onnx_oracle import assert_reference_matches, run_onnx
 from support.operators import random_inputs, with_random_strides
 

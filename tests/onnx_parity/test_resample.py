@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from gradview.explain.axes import float32_picks, ties
-from gradview.explain.conventions import CONVENTIONS
+from gradview.operators.resampling.conventions import CONVENTIONS
+from gradview.trace.resampled_axes import float32_picks, ties
 from support.onnx_oracle import assert_reference_matches, run_onnx
 from support.operators import random_inputs, with_random_strides
 

@@ -5,11 +5,11 @@ import pytest
 
 import gradview as gv
 from gradview import network as nn
-from gradview.explain.backprop import BackpropRun, Cell, Chain
-from gradview.explain.backprop_code import as_script
-from gradview.explain.backprop_nudge import Switch, finite_difference, nudge
-from gradview.explain.backprop_presets import PRESETS
-from gradview.explain.backprop_trace import Tracer
+from gradview.backprop.code import as_script
+from gradview.backprop.nudge import Switch, finite_difference, nudge
+from gradview.backprop.paths import Tracer
+from gradview.backprop.presets import PRESETS
+from gradview.backprop.run import BackpropRun, Cell, Chain
 
 EVERY_LAYER = Chain(
     (

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gradview.data.patterns import PATTERNS, make_pattern
+from gradview.core.sampling import PATTERNS, make_pattern
 
 
 @pytest.mark.parametrize("name", PATTERNS)

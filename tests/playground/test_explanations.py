@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 
 import gradview as gv
-from gradview.explain.axes import describe_axes
-from gradview.explain.conventions import CONVENTIONS
-from gradview.explain.gates import count_gates
-from gradview.explain.study import Study
-from gradview.explain.window import MOST_CELLS_SHOWN, boxes_for, cut
-from gradview.planning.gather import plan_gather
+from gradview.display.window import MOST_CELLS_SHOWN, boxes_for, cut
+from gradview.experiments.gradient import GradientExperiment
+from gradview.experiments.relu_gates import count_gates
+from gradview.operators.resampling.conventions import CONVENTIONS
+from gradview.operators.resampling.plan import plan_gather
+from gradview.trace.resampled_axes import describe_axes
 from support.operators import line_desc, rngs
 
 
@@ -78,7 +78,7 @@ def test_ties_clamps_and_float32_misses():
 
 
 def test_a_study_checks_both_passes(backend):
-    study = Study(line_desc(2, 4, 2), np.array([1, np.nan]), np.arange(1, 5), backend)
+    study = GradientExperiment(line_desc(2, 4, 2), np.array([1, np.nan]), np.arange(1, 5), backend)
     assert study.coverage.tolist() == [2, 2]
     assert study.forward.comparison.passed
     assert study.backward.comparison.passed
@@ -93,7 +93,7 @@ def test_the_checks_catch_a_gradient_with_exchanged_offsets(device, monkeypatch)
         "_plan",
         lambda desc, tuning: plan_gather(desc, exchanged, tuning, transposed=True),
     )
-    study = Study(line_desc(2, 4, 2), np.array([1, 3]), np.arange(1, 5), device)
+    study = GradientExperiment(line_desc(2, 4, 2), np.array([1, 3]), np.arange(1, 5), device)
     assert study.backward.result.tolist() == [1.25, 8.75]
     assert not study.backward.comparison.passed
     assert not study.adjoint.passed

@@ -7,19 +7,19 @@ import pytest
 from hypothesis import given, settings
 
 import gradview as gv
-from gradview.data.numbers import parse_number, split_list
-from gradview.descriptors.forms import (
+from gradview.core.numbers import parse_number, split_list
+from gradview.display.limits import require_viewable
+from gradview.formats.code.cpp import as_cpp
+from gradview.formats.code.python import as_python
+from gradview.forms.resampling import INPUT_SIZES, OUTPUT_SIZES, SCALES, follow_edit
+from gradview.forms.texts import (
     descriptor_from,
     entry_at_fault,
     obstacle,
     texts_of,
     worked_out,
 )
-from gradview.explain.conventions import CONVENTIONS, ScaleRule
-from gradview.explain.limits import require_viewable
-from gradview.explain.linking import INPUT_SIZES, OUTPUT_SIZES, SCALES, follow_edit
-from gradview.export.code import as_python
-from gradview.export.cpp import as_cpp
+from gradview.operators.resampling.conventions import CONVENTIONS, ScaleRule
 from support.operators import OPERATORS, draw_in_type, name_of, rngs, with_random_strides
 
 EXAMPLE = gv.ResampleGradDesc.samples()[0].desc

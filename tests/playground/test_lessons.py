@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import gradview as gv
+from gradview.core.paths import PAGES
 from gradview.lessons.library import find_lessons
 from gradview.lessons.marking import mark
 from gradview.lessons.reader import read_lesson
 from gradview.lessons.sheets import cell_id, exercise_sheet, figure_sheet, number_text, typed_cells
-from gradview.lessons.working import Working, edited
-from gradview.paths import PAGES
+from gradview.lessons.worked_steps import WorkedSteps, edited
 from support.environment import ROOT
 
 LESSONS = find_lessons().lessons
@@ -72,7 +72,7 @@ TAUGHT = {
 
 def worked(name, seed=1, device=REFERENCE):
     case = CASES[name]
-    return Working(case, case.numbers(seed), device)
+    return WorkedSteps(case, case.numbers(seed), device)
 
 
 def answers(working, asked):
@@ -148,7 +148,7 @@ def test_a_link_keeps_its_numbers():
 def test_marking(text, verdict):
     case = CASES["relu-gate"]
     given, _ = edited(case, {("dY", 0): "1/3"})
-    marks = mark(Working(case, given, REFERENCE), [("dX", 0)], {("dX", 0): text})
+    marks = mark(WorkedSteps(case, given, REFERENCE), [("dX", 0)], {("dX", 0): text})
     assert list(getattr(marks, verdict)) == [("dX", 0)]
 
 
@@ -165,7 +165,7 @@ def test_a_figure_takes_any_entry(name, text):
     case = CASES[name]
     sent = {f"{tensor}:0": text for tensor in case.tensors} | {"X:999": "1", "X": "1", "X:1": 5}
     given, faults = edited(case, typed_cells(sent))
-    json.dumps(figure_sheet(Working(case, given, REFERENCE), faults), allow_nan=False)
+    json.dumps(figure_sheet(WorkedSteps(case, given, REFERENCE), faults), allow_nan=False)
     assert len(faults) == (len(given) if text == "x" else 0)
 
 
@@ -236,7 +236,7 @@ def test_a_teachers_folder_adds_and_replaces(tmp_path, monkeypatch):
 def test_the_manuals_lesson_works():
     (text,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/lessons.md").read_text("utf-8"), re.S)
     for case, share in zip(read_lesson(text.encode()).cases.values(), (2, 4), strict=True):
-        working = Working(case, case.numbers(1), REFERENCE)
+        working = WorkedSteps(case, case.numbers(1), REFERENCE)
         assert np.array_equal(
             working.values["dX"].ravel(), working.values["dY"].repeat(share) / share
         )

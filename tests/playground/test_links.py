@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.data.patterns import make_pattern
-from gradview.export.link import decode_state, encode_state
+from gradview.core.sampling import make_pattern
+from gradview.formats.links import decode_state, encode_state
 from support.headless import checked, component_data, html_of, open_page
 
 # Made by format 1. It must keep opening as it does now: add new links, and never replace this.

@@ -5,7 +5,7 @@ import pytest
 
 import gradview as gv
 from gradview.bench import cases, jobs
-from gradview.bench.ladders import LADDERS
+from gradview.bench.size_series import SIZE_SERIES
 from support.headless import checked, component_data, html_of, open_page
 from support.stopwatch import stop_the_clock
 
@@ -13,8 +13,8 @@ from support.stopwatch import stop_the_clock
 @pytest.fixture
 def page(device, monkeypatch):
     stop_the_clock(monkeypatch)
-    for name, ladder in LADDERS.items():
-        monkeypatch.setitem(LADDERS, name, replace(ladder, sizes=ladder.sizes[:2]))
+    for name, series in SIZE_SERIES.items():
+        monkeypatch.setitem(SIZE_SERIES, name, replace(series, sizes=series.sizes[:2]))
     pytest.importorskip("streamlit").cache_resource.clear()
     return open_page("performance", work="GEMM")
 
@@ -29,7 +29,7 @@ def test_nothing_runs_until_asked_and_then_every_work_is_plotted(page):
         ("rival", [8, 16], [2, 2]),
     ]
     assert {work: len(points) for work, points in figures["works"].items()} == dict.fromkeys(
-        LADDERS, 2
+        SIZE_SERIES, 2
     )
     # 2 × 8³ operations on three matrices of 256 bytes.
     assert figures["works"]["GEMM"][0]["x"] == 1024 / 768
@@ -64,6 +64,6 @@ def test_a_stopped_sweep_leaves_the_last_whole_one(page, monkeypatch):
     def stop_at_16(side):
         return jobs.gemm(side, side, side) if side < 16 else pytest.importorskip("streamlit").stop()
 
-    monkeypatch.setitem(LADDERS, "GEMM", replace(LADDERS["GEMM"], job=stop_at_16))
+    monkeypatch.setitem(SIZE_SERIES, "GEMM", replace(SIZE_SERIES["GEMM"], job=stop_at_16))
     page.button("performance.one").click().run()
     assert "at 16 rows" in html_of(checked(page.run()))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.explain import sensitivity
-from gradview.explain.mosaic import Mosaic
-from gradview.explain.sensitivity import Tracer
+from gradview.display.mosaic import Mosaic
+from gradview.trace import nudging as sensitivity
+from gradview.trace.nudging import Tracer
 from support.operators import OPERATORS, line_desc, name_of, random_inputs
 
 

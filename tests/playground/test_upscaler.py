@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import gradview as gv
-from gradview.explain.upscaler import Upscaler, whole_script
-from gradview.explain.upscaler_pictures import picture_of, read_image
+from gradview.workflow.pictures import picture_of, read_image
+from gradview.workflow.upscaler import Upscaler, whole_script
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
 

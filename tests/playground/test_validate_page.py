@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.data.patterns import pattern_for
-from gradview.descriptors.tensor import as_stored
-from gradview.export.link import decode_state, encode_state
+from gradview.core.sampling import pattern_for
+from gradview.core.tensor import as_stored
+from gradview.formats.links import decode_state, encode_state
 from gradview.validate.examples import cases_for, right_result, wrong_result
 from gradview.validate.kernel import deep_check_problem
 from gradview.validate.results import check_result
@@ -83,9 +83,9 @@ def test_the_opening_case_tells_conventions_apart():
     sample = cases_for(gv.ResampleGradDesc)[0]
     offsets = dict.fromkeys(("InputPixelOffsets", "OutputPixelOffsets"), (0, 0, 0, 0))
     for name, scales in (("asymmetric", sample.desc.Scales), ("align-corners", (1, 1, 2, 2))):
-        rival = gv.ResampleGradDesc(**dict(sample.desc) | offsets | {"Scales": scales})
+        mistake = gv.ResampleGradDesc(**dict(sample.desc) | offsets | {"Scales": scales})
         inputs = {"InputGradientTensor": sample.inputs["InputGradientTensor"].reshape(1, 1, 5, 7)}
-        report = check_result(sample.desc, inputs, right_result(rival, inputs))
+        report = check_result(sample.desc, inputs, right_result(mistake, inputs))
         assert [each.name for each in report.explanations] == [f"convention:{name}"]
 
 

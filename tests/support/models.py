@@ -3,10 +3,10 @@
 import json
 
 import gradview as gv
-from gradview.model.executor import Options, execute
-from gradview.model.files import MemoryFiles
-from gradview.model.loader import load_uploaded
-from gradview.model.report import text_pieces
+from gradview.formats.dxdispatch.executor import Options, execute
+from gradview.formats.dxdispatch.files import MemoryFiles
+from gradview.formats.dxdispatch.loader import load_uploaded
+from gradview.formats.dxdispatch.report import text_pieces
 
 
 def uploads(model, files=None, limits=None):

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.descriptors.tensor import TensorDesc, as_stored
+from gradview.core.tensor import TensorDesc, as_stored
 
 OPERATORS = list(gv.operator_types().values())
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -25,7 +25,7 @@ def random_inputs(desc, rng, specials=False):
         if specials:
             chosen = rng.random(tensor.Sizes) < 0.1
             values[chosen] = rng.choice(_special_values(tensor.dtype), chosen.sum())
-        inputs[name] = as_stored(tensor, desc._tame(name, values))
+        inputs[name] = as_stored(tensor, desc._meaningful(name, values))
     return inputs
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gradview.planning.tuning import cpu_tuning, gpu_tuning
+from gradview.core.tuning import cpu_tuning, gpu_tuning
 from support.operators import assert_agrees, random_inputs
 
 # A CPU runs both, so it tests the barriers and local memory of a GPU's plans too.

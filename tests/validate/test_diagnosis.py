@@ -8,8 +8,8 @@ import pytest
 
 import gradview as gv
 from gradview import reference
+from gradview.validate.mistakes import MISTAKES
 from gradview.validate.results import check_result
-from gradview.validate.rivals import RIVALS
 from support.environment import ROOT
 from support.operators import OPERATORS, line_desc, name_of, random_inputs, with_random_strides
 
@@ -272,7 +272,7 @@ def test_strides_ignored():
 
 @pytest.mark.parametrize("operator", OPERATORS, ids=name_of)
 def test_noise_is_never_explained(operator, monkeypatch):
-    monkeypatch.setattr("gradview.validate.sums.MOST_CELLS_TRACED", 0)
+    monkeypatch.setattr("gradview.validate.worst_cells.MOST_CELLS_TRACED", 0)
     for rng in map(np.random.default_rng, range(2)):
         desc = with_random_strides(operator.draw(rng), rng)
         outputs = {n: rng.uniform(50, 99, t.Sizes).astype(t.dtype) for n, t in desc.outputs.items()}
@@ -282,4 +282,4 @@ def test_noise_is_never_explained(operator, monkeypatch):
 
 def test_the_manual_lists_every_mistake():
     manual = (ROOT / "docs" / "validate.md").read_text("utf-8")
-    assert [rival.name for rival in RIVALS if f"| `{rival.name}` |" not in manual] == []
+    assert [mistake.name for mistake in MISTAKES if f"| `{mistake.name}` |" not in manual] == []

@@ -7,20 +7,19 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.descriptors.entries import text_of
-from gradview.descriptors.parts import fusable_operators, parameters_of
+from gradview.core.activation import fusable_operators, parameters_of
+from gradview.forms.entries import text_of
 from gradview.validate.kernel import (
     deep_check_problem,
     gallery,
     has_starter,
     macros_for,
     starter_for,
-    sweep,
 )
-from gradview.validate.kernel.cases import Scope, value_sets
 from gradview.validate.kernel.checking import Checker
-from gradview.validate.kernel.shrinking import smaller
-from gradview.validate.kernel.sweeping import Sweeper
+from gradview.validate.sweep.cases import Scope, value_sets
+from gradview.validate.sweep.search import Sweeper, sweep
+from gradview.validate.sweep.shrinking import smaller
 from support.environment import ROOT
 from support.operators import OPERATORS, line_desc, name_of, random_inputs
 

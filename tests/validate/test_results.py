@@ -7,8 +7,8 @@ import pytest
 
 import gradview as gv
 from gradview import reference
-from gradview.data.files import read_tensor
-from gradview.data.writers import as_npy
+from gradview.formats.tensors.files import read_tensor
+from gradview.formats.tensors.writers import as_npy
 from gradview.reference.activation import activated
 from gradview.validate.printed import Rounding, rounding_of
 from gradview.validate.results import check_result

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from gradview.bench import jobs
 from gradview.bench.jobs import Job, Sizes
-from gradview.errors import InputError
-from gradview.wording import quoted
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted
 
 # The planes, and the forward pass's side before and after.
 _SQUARES = (

@@ -4,8 +4,8 @@ import numpy as np
 import pyopencl as cl
 
 from gradview.bench.stopwatch import batches_ms, median_ms
-from gradview.descriptors.enums import TensorDataType
-from gradview.planning.launch import Launch, assemble
+from gradview.core.enums import TensorDataType
+from gradview.core.launch import Launch, assemble
 from gradview.runtime.opencl_device import OpenCLDevice
 
 _COPY_BYTES = 2**29  # far past any cache

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from gradview.descriptors.operator import OperatorDesc, operator_named
-from gradview.descriptors.tensor import TensorDesc
+from gradview.core.operator import OperatorDesc, operator_named
+from gradview.core.tensor import TensorDesc
 
 Sizes = tuple[int, ...]
 # Primes, so that no tile or stride lines up with a period.

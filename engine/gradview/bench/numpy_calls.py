@@ -6,7 +6,7 @@ The reference would be an unfair rival: it computes in float64, and works out to
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 
 
 def resample_grad(dy: Array) -> Array:

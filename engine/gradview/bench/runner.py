@@ -11,8 +11,8 @@ from gradview.bench.jobs import Job
 from gradview.bench.stopwatch import median_ms, median_of_three_ms
 from gradview.bench.torch_peer import TorchPeer, peer_for
 from gradview.bench.workload import Workload
-from gradview.descriptors.tensor import lay_out, view_of
-from gradview.errors import DescriptorError, InputError
+from gradview.core.errors import DescriptorError, InputError
+from gradview.core.tensor import lay_out, view_of
 from gradview.runtime.device import Device
 from gradview.runtime.opencl_device import OpenCLDevice
 

@@ -1,4 +1,4 @@
-"""Climbs a ladder on some devices and on the CPU, and finds where a device starts to pay off."""
+"""Climbs a series on some devices and on the CPU, and finds where a device starts to pay off."""
 
 import math
 import time
@@ -10,8 +10,8 @@ import numpy as np
 
 from gradview.bench import work
 from gradview.bench.jobs import Job
-from gradview.bench.ladders import Ladder
 from gradview.bench.runner import Bench, Timed
+from gradview.bench.size_series import SizeSeries
 from gradview.bench.stopwatch import median_ms
 from gradview.bench.torch_peer import TorchPeer, peer_for
 from gradview.bench.workload import Workload
@@ -48,16 +48,16 @@ class Point(Timed):
         return self.ms and self.bytes / self.ms / 1e6
 
 
-def sweep(ladder: Ladder, benches: Sequence[Bench]) -> Iterator[Point]:
+def sweep(series: SizeSeries, benches: Sequence[Bench]) -> Iterator[Point]:
     """Points in order of size. A runner drops out once it is slow, wrong or out of memory."""
     runners: dict[str, Callable[[Job, Workload], Timed]] = {b.device.name: b.time for b in benches}
-    runners[NUMPY] = partial(_time_numpy, ladder)
+    runners[NUMPY] = partial(_time_numpy, series)
     if torch := peer_for("", is_gpu=False):
         runners[PYTORCH] = partial(_time_torch, torch)
-    for size in ladder.sizes:
+    for size in series.sizes:
         if not any(bench.device.name in runners for bench in benches):
             return
-        job = ladder.job(size)
+        job = series.job(size)
         workload = Workload(job)
         moved, operations = work.bytes_moved(job.desc), work.operations(job.desc)
         for name, measure in list(runners.items()):
@@ -67,9 +67,9 @@ def sweep(ladder: Ladder, benches: Sequence[Bench]) -> Iterator[Point]:
             yield Point(**vars(timed), runner=name, size=size, bytes=moved, operations=operations)
 
 
-def _time_numpy(ladder: Ladder, job: Job, workload: Workload) -> Timed:
+def _time_numpy(series: SizeSeries, job: Job, workload: Workload) -> Timed:
     with np.errstate(over="ignore"):
-        return Timed(median_ms(partial(ladder.in_numpy, *workload.inputs.values())))
+        return Timed(median_ms(partial(series.in_numpy, *workload.inputs.values())))
 
 
 def _time_torch(torch: TorchPeer, job: Job, workload: Workload) -> Timed:

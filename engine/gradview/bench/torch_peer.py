@@ -6,8 +6,8 @@ from typing import Any
 
 from gradview.bench.stopwatch import median_ms
 from gradview.bench.torch_calls import call_for
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
 
 
 class TorchPeer:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from gradview.descriptors.operator import OperatorDesc
+from gradview.core.operator import OperatorDesc
 
 
 def bytes_moved(desc: OperatorDesc) -> int:

@@ -10,11 +10,11 @@ import numpy as np
 
 from gradview.bench.jobs import Job
 from gradview.bench.work import is_product
-from gradview.comparison import compare
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, as_stored
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array, as_stored
+from gradview.reference.comparison import compare
 
-# The size of values that the operators' `_tame` expects.
+# The size of values that the operators' `_meaningful` expects.
 _SPREAD = 4
 _LONG_SUM = 1024
 # Well inside FLOAT16.
@@ -30,7 +30,7 @@ class Workload:
         for name, tensor in period.inputs.items():
             values = mean + spread * rng.standard_normal(tensor.Sizes, np.float32)
             self._distinct[name] = as_stored(
-                tensor, period._tame(name, values.astype(tensor.dtype))
+                tensor, period._meaningful(name, values.astype(tensor.dtype))
             )
         self.inputs = {
             name: _repeated(self._distinct[name], tensor.Sizes)

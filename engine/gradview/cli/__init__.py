@@ -8,7 +8,7 @@ import sys
 import typer
 
 from gradview.cli import bench, check, devices, playground, run, train
-from gradview.errors import GradviewError, InputError
+from gradview.core.errors import GradviewError, InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(playground.serve)

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from gradview.cli.options import DeviceOption
-from gradview.errors import InputError
-from gradview.model.loader import load_model
-from gradview.model.report import printable
+from gradview.core.errors import InputError
+from gradview.formats.dxdispatch.loader import load_model
+from gradview.formats.dxdispatch.report import printable
 
 
 def check(

@@ -11,17 +11,18 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from gradview.cli.options import device_for
-from gradview.data.text.decoding import encoding_of
-from gradview.descriptors.operator import OperatorDesc
-from gradview.errors import InputError
-from gradview.export.model import MODEL_FILE, as_zip
-from gradview.model.loader import Model
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc
+from gradview.core.wording import bytes_text, quoted
+from gradview.formats.dxdispatch.loader import Model
+from gradview.formats.dxdispatch.writer import MODEL_FILE, as_zip
+from gradview.formats.tensors.text.decoding import encoding_of
 from gradview.runtime.advice import no_device_advice
 from gradview.runtime.device import Device
 from gradview.runtime.selection import choose_device, list_devices
-from gradview.validate.kernel import KernelReport, SweepReport, check_kernel, sweep
+from gradview.validate.kernel import KernelReport, check_kernel
 from gradview.validate.subject import choose_subject
-from gradview.wording import bytes_text, quoted
+from gradview.validate.sweep.search import SweepReport, sweep
 
 Show = Callable[[Iterable[str]], None]
 _MOST_BYTES = 2**22

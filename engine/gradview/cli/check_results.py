@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from gradview.cli.options import device_for
-from gradview.data.files import LoadedTensor, read_tensor, read_tensor_file
-from gradview.data.limits import MAX_FILE_BYTES
-from gradview.errors import InputError
-from gradview.model.loader import Model
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted
+from gradview.formats.dxdispatch.loader import Model
+from gradview.formats.tensors.files import LoadedTensor, read_tensor, read_tensor_file
+from gradview.formats.tensors.limits import MAX_FILE_BYTES
 from gradview.runtime.selection import REFERENCE
 from gradview.validate.printed import SAMPLE_LENGTH, Rounding, rounding_of
 from gradview.validate.results import check_result
 from gradview.validate.subject import choose_subject, subjects_of
-from gradview.wording import quoted
 
 _STANDARD_INPUT = "-"
 

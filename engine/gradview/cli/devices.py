@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from gradview.core.wording import bytes_text
 from gradview.runtime.advice import no_device_advice
 from gradview.runtime.selection import choose_device, list_devices
-from gradview.wording import bytes_text
 
 
 def devices(

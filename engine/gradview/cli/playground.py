@@ -14,8 +14,8 @@ import typer
 
 import gradview
 from gradview.cli.options import DeviceOption, device_for
-from gradview.errors import GradviewError, InputError
-from gradview.paths import APP
+from gradview.core.errors import GradviewError, InputError
+from gradview.core.paths import APP
 from gradview.runtime.selection import choose_device
 
 

@@ -10,15 +10,15 @@ import typer
 
 from gradview.cli.devices import devices
 from gradview.cli.options import device_for
-from gradview.data.files import read_tensor_file
-from gradview.errors import InputError
-from gradview.model.events import Dispatched, Event
-from gradview.model.executor import Options, execute
-from gradview.model.files import DiskFiles
-from gradview.model.loader import Model, load_model
-from gradview.model.replacing import with_values
-from gradview.model.report import as_record, printable, text_pieces
-from gradview.wording import quoted, suggestion
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted, suggestion
+from gradview.formats.dxdispatch.events import Dispatched, Event
+from gradview.formats.dxdispatch.executor import Options, execute
+from gradview.formats.dxdispatch.files import DiskFiles
+from gradview.formats.dxdispatch.loader import Model, load_model
+from gradview.formats.dxdispatch.replacing import with_values
+from gradview.formats.dxdispatch.report import as_record, printable, text_pieces
+from gradview.formats.tensors.files import read_tensor_file
 
 
 def run(

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gradview.cli.options import DeviceOption, device_for
-from gradview.model.values import json_number
+from gradview.core.wording import counted
+from gradview.formats.dxdispatch.values import json_number
 from gradview.training.settings import Settings, TaskName
-from gradview.wording import counted
 
 if TYPE_CHECKING:
     from gradview.training.trainer import Trainer

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradview.data.numbers import parse_number
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, TensorDesc, as_stored
-from gradview.errors import InputError
-from gradview.wording import quoted
+from gradview.core.errors import InputError
+from gradview.core.numbers import parse_number
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array, TensorDesc, as_stored
+from gradview.core.wording import quoted
 
 SEEDS = range(1, 2**32)
 SIGNS = ("→", "←", "×", "+", "=")

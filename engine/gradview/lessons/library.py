@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.paths import PAGES
 from gradview.lessons.lesson import Lesson
 from gradview.lessons.reader import MOST_BYTES, read_lesson
-from gradview.paths import PAGES
 
 FOLDER_VARIABLE = "GRADVIEW_LESSONS"
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
 from gradview.lessons.lesson import Cell, read_number
-from gradview.lessons.working import Working
+from gradview.lessons.worked_steps import WorkedSteps
 
 _FLOAT32_NOISE = 2.0**-20  # of the terms' sizes
 
@@ -26,7 +26,7 @@ class Marks:
         return not (self.wrong or self.blank or self.unreadable)
 
 
-def mark(working: Working, asked: Sequence[Cell], typed: Mapping[Cell, str]) -> Marks:
+def mark(working: WorkedSteps, asked: Sequence[Cell], typed: Mapping[Cell, str]) -> Marks:
     marks = Marks()
     for cell in asked:
         if not (text := typed.get(cell, "").strip()):
@@ -47,7 +47,7 @@ def mark(working: Working, asked: Sequence[Cell], typed: Mapping[Cell, str]) -> 
     return marks
 
 
-def _is_right(guess: float, working: Working, cell: Cell) -> bool:
+def _is_right(guess: float, working: WorkedSteps, cell: Cell) -> bool:
     """The answer itself, or the answer rounded to three or more significant digits."""
     answer = working.value(cell)
     if not (math.isfinite(answer) and math.isfinite(guess)):

@@ -7,14 +7,14 @@ import tomllib
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from gradview.descriptors.operator import operator_named, tensor_roles
-from gradview.descriptors.tensor import TensorDesc
-from gradview.errors import DescriptorError, InputError
+from gradview.core.errors import DescriptorError, InputError
+from gradview.core.operator import operator_named, tensor_roles
+from gradview.core.tensor import TensorDesc
+from gradview.core.wording import quoted, sizes_text, suggestion
+from gradview.formats.dxdispatch.dispatchables import read_descriptor
+from gradview.formats.dxdispatch.document import Node
+from gradview.formats.dxdispatch.limits import Limits
 from gradview.lessons.lesson import SIGNS, Case, Lesson, Rows, Step, Tensor, read_number
-from gradview.model.dispatchables import read_descriptor
-from gradview.model.document import Node
-from gradview.model.limits import Limits
-from gradview.wording import quoted, sizes_text, suggestion
 
 MOST_BYTES = 2**16
 _LONGEST_SIDE = 12

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from gradview.core.wording import counted
 from gradview.lessons.lesson import SIGNS, Cell, Rows
 from gradview.lessons.marking import mark
-from gradview.lessons.working import Working
-from gradview.wording import counted
+from gradview.lessons.worked_steps import WorkedSteps
 
 Sheet = dict[str, Any]
 _LONGEST_ENTRY = 100
@@ -28,7 +28,7 @@ def typed_cells(sent: object) -> dict[Cell, str]:
     }
 
 
-def figure_sheet(working: Working, faults: Mapping[Cell, str]) -> Sheet:
+def figure_sheet(working: WorkedSteps, faults: Mapping[Cell, str]) -> Sheet:
     case = working.case
     sheet = _sheet(working, case.rows, hidden=())
     for cell, fault in faults.items():
@@ -45,7 +45,7 @@ def figure_sheet(working: Working, faults: Mapping[Cell, str]) -> Sheet:
     return sheet | {"first": cell_id((name, richest))}
 
 
-def exercise_sheet(working: Working, asked: Sequence[Cell], typed: Mapping[Cell, str]) -> Sheet:
+def exercise_sheet(working: WorkedSteps, asked: Sequence[Cell], typed: Mapping[Cell, str]) -> Sheet:
     case, marks = working.case, mark(working, asked, typed)
     predicted = {(n, place) for n in case.predicted for place in range(working.values[n].size)}
     hidden = set() if marks.is_solved else predicted - {*marks.right, marks.explained}
@@ -75,7 +75,7 @@ def exercise_sheet(working: Working, asked: Sequence[Cell], typed: Mapping[Cell,
     }
 
 
-def _sheet(working: Working, rows: Rows, hidden: Collection[Cell]) -> Sheet:
+def _sheet(working: WorkedSteps, rows: Rows, hidden: Collection[Cell]) -> Sheet:
     case = working.case
     steps = {step.output: step for step in case.steps.values()}
     tensors, cells = {}, {}
@@ -98,7 +98,7 @@ def _sheet(working: Working, rows: Rows, hidden: Collection[Cell]) -> Sheet:
     return {"rows": rows, "tensors": tensors, "cells": cells, "inPowers": case.in_powers_of_two}
 
 
-def _facts(working: Working, cell: Cell, hidden: Collection[Cell]) -> Sheet:
+def _facts(working: WorkedSteps, cell: Cell, hidden: Collection[Cell]) -> Sheet:
     case, (name, place), value = working.case, cell, working.value(cell)
 
     def text(number: float) -> str:
@@ -129,7 +129,7 @@ def _facts(working: Working, cell: Cell, hidden: Collection[Cell]) -> Sheet:
     return facts
 
 
-def _name(working: Working, cell: Cell) -> str:
+def _name(working: WorkedSteps, cell: Cell) -> str:
     """`X[1, 2]`, or `X[2]` in a single row or column."""
     height, width = (1, *working.values[cell[0]].shape)[-2:]
     row, column = divmod(cell[1], width)

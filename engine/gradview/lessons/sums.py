@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from gradview import reference
-from gradview.descriptors.operator import GradientDesc, OperatorDesc
-from gradview.descriptors.tensor import Array
-from gradview.explain.sensitivity import Tracer
+from gradview.core.operator import GradientDesc, OperatorDesc
+from gradview.core.tensor import Array
 from gradview.lessons.lesson import Cell, Step
+from gradview.trace.nudging import Tracer
 
 _GRADIENT_INPUTS = {"InputTensor", "InputGradientTensor"}
 

@@ -3,9 +3,9 @@
 import math
 from typing import ClassVar, Literal
 
-from gradview.descriptors.record import Record
-from gradview.descriptors.scalars import FiniteFloat, Size, UInt
-from gradview.errors import DescriptorError
+from gradview.core.errors import DescriptorError
+from gradview.core.record import Record
+from gradview.core.scalars import FiniteFloat, Size, UInt
 
 Sizes = tuple[int, ...]
 

@@ -8,17 +8,17 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gradview.calls import DeviceChoice
-from gradview.descriptors.enums import FLOAT_TYPES
-from gradview.descriptors.tensor import Array, values_for
-from gradview.errors import InputError
+from gradview.core.enums import FLOAT_TYPES
+from gradview.core.errors import InputError
+from gradview.core.tensor import Array, values_for
+from gradview.core.wording import quoted, suggestion
 from gradview.network.layers import Layer
 from gradview.network.passes import Loss, plan_passes
 from gradview.network.tape import Step
 from gradview.runtime.commands import CommandList
 from gradview.runtime.device import Device
+from gradview.runtime.run import DeviceChoice
 from gradview.runtime.selection import open_device
-from gradview.wording import quoted, suggestion
 
 
 class Network:

@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, cast, get_args
 
-from gradview.descriptors.tensor import TensorDesc
-from gradview.errors import DescriptorError, InputError
+from gradview.core.errors import DescriptorError, InputError
+from gradview.core.tensor import TensorDesc
+from gradview.core.wording import quoted, sizes_text
 from gradview.network.layers import Layer, Sizes, Skip
 from gradview.network.rules import RULES
 from gradview.network.tape import Site, Step, Tape
-from gradview.operators.activation import ActivationLinearDesc
-from gradview.operators.elementwise import ElementWiseAddDesc, ElementWiseSubtractDesc
-from gradview.operators.reduction import ReduceDesc
-from gradview.wording import quoted, sizes_text
+from gradview.operators.pointwise.activations import ActivationLinearDesc
+from gradview.operators.pointwise.arithmetic import ElementWiseAddDesc, ElementWiseSubtractDesc
+from gradview.operators.reduction.definitions import ReduceDesc
 
 Loss = Literal["mean_squared_error", "half_squared_error"]
 

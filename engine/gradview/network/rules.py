@@ -9,28 +9,28 @@ from typing import Any, NamedTuple
 
 from gradview.network import layers
 from gradview.network.tape import Site
-from gradview.operators.activation import (
+from gradview.operators.convolution.definition import ConvolutionDesc
+from gradview.operators.matrix.gemm import GemmDesc
+from gradview.operators.pointwise.activations import (
     ActivationLinearDesc,
     ActivationReluDesc,
     ActivationReluGradDesc,
     ActivationSigmoidDesc,
     ActivationTanhDesc,
 )
-from gradview.operators.convolution import ConvolutionDesc
-from gradview.operators.elementwise import (
+from gradview.operators.pointwise.arithmetic import (
     ElementWiseAddDesc,
     ElementWiseIdentityDesc,
     ElementWiseMultiplyDesc,
 )
-from gradview.operators.gemm import GemmDesc
-from gradview.operators.pooling import (
+from gradview.operators.pooling.definitions import (
     AveragePoolingDesc,
     AveragePoolingGradDesc,
     MaxPoolingDesc,
     MaxPoolingGradDesc,
 )
-from gradview.operators.reduction import ReduceDesc
-from gradview.operators.resample import Resample1Desc, ResampleGradDesc
+from gradview.operators.reduction.definitions import ReduceDesc
+from gradview.operators.resampling.definitions import Resample1Desc, ResampleGradDesc
 
 
 def relu(layer: layers.Relu, at: Site) -> None:

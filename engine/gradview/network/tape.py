@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gradview.descriptors.operator import OperatorDesc, tensor_roles
-from gradview.descriptors.tensor import TensorDesc
+from gradview.core.operator import OperatorDesc, tensor_roles
+from gradview.core.tensor import TensorDesc
 from gradview.network.layers import Sizes
 
 

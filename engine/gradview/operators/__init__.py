@@ -1,1 +1,1 @@
-"""Operator definitions, a module per family. A module's `__all__` becomes part of `gradview`."""
+"""Operator definitions, with a folder for each family."""

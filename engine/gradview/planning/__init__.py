@@ -1,1 +1,1 @@
-"""Turns descriptors into kernel launches. Nothing here touches OpenCL."""
+"""Planners that several families share. Nothing here touches OpenCL."""

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gradview.descriptors.tensor import TensorDesc
-from gradview.planning.launch import Argument, Launch, assemble
+from gradview.core.launch import Argument, Launch, assemble
+from gradview.core.tensor import TensorDesc
+from gradview.core.tuning import Tuning
 from gradview.planning.layout import (
     Strided,
     along,
@@ -15,7 +16,6 @@ from gradview.planning.layout import (
     merged_axes,
     offset_macro,
 )
-from gradview.planning.tuning import Tuning
 
 _MOST_LANES = 16
 BITS_TYPE = {1: "uchar", 2: "ushort", 4: "uint", 8: "uint2", 16: "uint4", 32: "uint8", 64: "uint16"}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array, TensorDesc
+from gradview.core.tensor import Array, TensorDesc
 
 # Leaves room for a sum of a few offsets, and for a tile that overhangs the tensor.
 _LARGEST_SMALL_INDEX = 2**29

@@ -6,8 +6,8 @@ stores `FUSED(value, fused)`. Parameters are data, so changing one needs no comp
 
 import numpy as np
 
-from gradview.descriptors.parts import Activation, fusable_operators
-from gradview.descriptors.tensor import Array
+from gradview.core.activation import Activation, fusable_operators
+from gradview.core.tensor import Array
 
 
 def fused_macro(activation: Activation | None, name: str = "FUSED") -> dict[str, str]:

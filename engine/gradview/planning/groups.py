@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gradview.descriptors.tensor import TensorDesc
+from gradview.core.tensor import TensorDesc
 from gradview.planning.chunks import chunk_macros
 from gradview.planning.layout import Strided, along, memory_order, offset_macro
 

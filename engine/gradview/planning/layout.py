@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gradview.descriptors.tensor import MAX_RANK, Array, TensorDesc
+from gradview.core.tensor import MAX_RANK, Array, TensorDesc
 
 # The sizes of some axes, and a tensor's strides along them.
 Strided = tuple[Sequence[int], Sequence[int]]

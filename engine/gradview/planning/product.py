@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from gradview.descriptors.enums import TensorDataType
-from gradview.planning.launch import Argument, Launch, assemble, ceil_div
+from gradview.core.enums import TensorDataType
+from gradview.core.launch import Argument, Launch, assemble, ceil_div
+from gradview.core.tuning import ProductTile, Tuning
 from gradview.planning.product_sums import Product, with_blocks
-from gradview.planning.tuning import ProductTile, Tuning
 
 _FLOAT_BYTES = 4
 # Where tiles would be emptier than this, the plain kernel is the faster one.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
-from gradview.planning.launch import PLAIN_SUM_TERMS, ceil_div
-from gradview.planning.tuning import ProductTile
+from gradview.core.launch import PLAIN_SUM_TERMS, ceil_div
+from gradview.core.tensor import Array
+from gradview.core.tuning import ProductTile
 
 
 @dataclass(frozen=True)

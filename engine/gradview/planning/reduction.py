@@ -6,10 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.planning.chunks import lanes_for
-from gradview.planning.groups import Grouping
-from gradview.planning.launch import (
+from gradview.core.launch import (
     PLAIN_SUM_TERMS,
     Argument,
     Launch,
@@ -18,8 +15,11 @@ from gradview.planning.launch import (
     ceil_div,
     power_of_two_from,
 )
+from gradview.core.operator import OperatorDesc
+from gradview.core.tuning import Tuning
+from gradview.planning.chunks import lanes_for
+from gradview.planning.groups import Grouping
 from gradview.planning.layout import layouts
-from gradview.planning.tuning import Tuning
 
 # How many states one work item of reduce.cl combines above the first level.
 _RUN = 32

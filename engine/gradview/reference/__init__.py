@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gradview.descriptors.operator import OperatorDesc, Role, flattened, grouped, tensor_roles
-from gradview.descriptors.tensor import Array
-from gradview.plugins import modules_of
+from gradview.core.modules import modules_of
+from gradview.core.operator import OperatorDesc, Role, flattened, grouped, tensor_roles
+from gradview.core.tensor import Array
 
 UNIT_ROUNDOFF = 2.0**-24  # of float32, in which every kernel computes
 _SMALLEST_NORMAL = 2.0**-126  # OpenCL lets a device flush anything smaller to zero

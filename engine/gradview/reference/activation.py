@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.parts import Activation, parameters_of
-from gradview.descriptors.tensor import Array
+from gradview.core.activation import Activation, parameters_of
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 
 

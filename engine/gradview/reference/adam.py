@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 
 # Each bias correction takes 9, and a root halves those of one. Then come that root (6), two

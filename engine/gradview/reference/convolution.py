@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 from gradview.reference.activation import activated
 

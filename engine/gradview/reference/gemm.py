@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 from gradview.reference.activation import activated
 

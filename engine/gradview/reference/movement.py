@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
-from gradview.descriptors.unions import saturated
+from gradview.core.tensor import Array
+from gradview.core.unions import saturated
 from gradview.reference import Expected, reference_for
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 
 # Up to five roundings for the count of a huge window, and five for the division.

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.parts import Activation
-from gradview.descriptors.tensor import Array
+from gradview.core.activation import Activation
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 from gradview.reference.activation import activated, clip
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
 from gradview.reference import Expected, reference_for
 
 HALF = Fraction(1, 2)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gradview.descriptors.tensor import Array, TensorDesc, lay_out, real_array, view_of
-from gradview.errors import BindingError
-from gradview.wording import quoted
+from gradview.core.errors import BindingError
+from gradview.core.tensor import Array, TensorDesc, lay_out, real_array, view_of
+from gradview.core.wording import quoted
 
 if TYPE_CHECKING:
     from gradview.runtime.device import Device

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
 from gradview.runtime.compiled import Binding, Dispatch
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.errors import BindingError
-from gradview.planning.launch import Kernel
-from gradview.runtime.binding import Extent, by_tensor, owned_tensors, require_fit
+from gradview.core.binding import Extent, by_tensor, owned_tensors, require_fit
+from gradview.core.errors import BindingError
+from gradview.core.launch import Kernel
+from gradview.core.operator import OperatorDesc
 from gradview.runtime.buffer import Buffer
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.scalars import whole_number
-from gradview.descriptors.tensor import Array, TensorDesc, real_array
-from gradview.errors import DescriptorError, InputError
-from gradview.planning.launch import Kernel
+from gradview.core.errors import DescriptorError, InputError
+from gradview.core.launch import Kernel
+from gradview.core.operator import OperatorDesc
+from gradview.core.scalars import whole_number
+from gradview.core.tensor import Array, TensorDesc, real_array
+from gradview.core.wording import bytes_text, quoted
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList
 from gradview.runtime.compiled import Bind, CompiledOperator
-from gradview.wording import bytes_text, quoted
 
 
 class Device(ABC):

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
-from gradview.errors import DeviceError
-from gradview.planning.launch import Argument, Kernel, Launch, Scratch
-from gradview.planning.tuning import Tuning, cpu_tuning, gpu_tuning
+from gradview.core.errors import DeviceError
+from gradview.core.launch import Argument, Kernel, Launch, Scratch
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
+from gradview.core.tuning import Tuning, cpu_tuning, gpu_tuning
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.compiled import Bind, Dispatch
 from gradview.runtime.device import Device
-from gradview.runtime.script import Script
+from gradview.runtime.launch_sequence import LaunchSequence
 
 # Some drivers write a build log on success. A failed build raises, with its log.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
@@ -85,7 +85,7 @@ class OpenCLDevice(Device):
         kernels = tuple(dict.fromkeys(launch.kernel for launch in launches))
         with _reporting("build a kernel"), self._building:
             programs = {kernel: self._program(kernel.source) for kernel in kernels}
-        script = Script(launches, programs, self._resident)
+        script = LaunchSequence(launches, programs, self._resident)
 
         def bind(memories: Mapping[str, cl.Buffer]) -> Callable[[], Dispatch]:
             with _reporting("bind a kernel"):

@@ -7,11 +7,11 @@ import sys
 
 import numpy as np
 
-from gradview.calls import run
-from gradview.comparison import compare
-from gradview.descriptors.operator import operator_named
-from gradview.errors import GradviewError
+from gradview.core.errors import GradviewError
+from gradview.core.operator import operator_named
+from gradview.reference.comparison import compare
 from gradview.runtime.discovery import candidates
+from gradview.runtime.run import run
 
 _TRIALS = (("RESAMPLE_GRAD", "FLOAT32"), ("ACTIVATION_RELU_GRAD", "FLOAT16"))
 

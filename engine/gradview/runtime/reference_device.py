@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from gradview import reference
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, view_of
-from gradview.planning.launch import Kernel
+from gradview.core.launch import Kernel
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array, view_of
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.compiled import Bind, Dispatch
 from gradview.runtime.device import Device

@@ -6,13 +6,13 @@ import warnings
 from dataclasses import dataclass
 from functools import cache
 
-from gradview.errors import InputError, NoDeviceWarning
+from gradview.core.errors import InputError, NoDeviceWarning
+from gradview.core.wording import quoted
 from gradview.runtime.advice import no_device_advice
 from gradview.runtime.device import Device
+from gradview.runtime.device_trials import device_fault, is_known_to_fail, listing_fault
 from gradview.runtime.discovery import Candidate, candidates
 from gradview.runtime.reference_device import ReferenceDevice
-from gradview.runtime.verdicts import device_fault, is_known_to_fail, listing_fault
-from gradview.wording import quoted
 
 REFERENCE = "reference"
 _REFERENCE_DEVICE = ReferenceDevice()

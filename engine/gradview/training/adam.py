@@ -3,7 +3,7 @@
 import numpy as np
 
 from gradview.network import Network
-from gradview.operators.adam import AdamOptimizerDesc
+from gradview.operators.optimizers.adam import AdamOptimizerDesc
 from gradview.runtime.commands import CommandList
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.runtime.device import Device
 from gradview.training.pictures import Picture
 from gradview.training.tasks import TRIMMED, Task, with_border

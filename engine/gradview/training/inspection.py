@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
+from gradview.core.wording import sizes_text
 from gradview.training.trainer import Trainer
-from gradview.wording import sizes_text
 
 _CURVE_POINTS = 250
 _MEDIAN_STEPS = 50

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gradview.data import limits
-from gradview.data.files import read_tensor
-from gradview.descriptors.tensor import Array
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.tensor import Array
+from gradview.formats.tensors import limits
+from gradview.formats.tensors.files import read_tensor
 
 LONGEST_SIDE = 256
 SHORTEST_SIDE = 48

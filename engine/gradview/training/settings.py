@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from gradview.descriptors.scalars import MAX_UINT, whole_number
-from gradview.errors import InputError
-from gradview.wording import quoted
+from gradview.core.errors import InputError
+from gradview.core.scalars import MAX_UINT, whole_number
+from gradview.core.wording import quoted
 
 TaskName = Literal["upscale", "denoise"]
 TASK_NAMES = get_args(TaskName)

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gradview.descriptors.tensor import Array
+from gradview.calls import resample
+from gradview.core.tensor import Array
 from gradview.network.layers import Convolution, Layer, Relu, Resample
-from gradview.operators.resample_calls import resample
 from gradview.runtime.device import Device
 
 # No convolution is padded, so each network's output lacks this many pixels at every edge.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
 from gradview.network import Network, Relu
 from gradview.runtime.device import Device
 from gradview.training.adam import Adam

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from gradview.comparison import Comparison, compare_with
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
 from gradview.reference import Expected
+from gradview.reference.comparison import Comparison, compare_with
 
 Outputs = Mapping[str, Expected]
 
 
 class TooLargeError(Exception):
-    """Working this out would take more memory than a diagnosis is worth."""
+    """WorkedSteps this out would take more memory than a diagnosis is worth."""
 
 
 @dataclass(frozen=True, eq=False)

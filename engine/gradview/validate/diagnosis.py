@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gradview.validate.case import Case, TooLargeError
+from gradview.validate.mistakes import MISTAKES, Mistake
+from gradview.validate.mistakes.variant import Variant
 from gradview.validate.report import Explanation
-from gradview.validate.rivals import RIVALS, Rival
-from gradview.validate.rivals.variant import Variant
 
 MOST_CELLS_DIAGNOSED = 2**24  # in all of an operator's tensors
 _ROUNDING_SIZED = 1e-5
@@ -28,23 +28,23 @@ def diagnose(case: Case) -> Diagnosis:
             "check a smaller case.",
         )
     found, untried = [], []
-    for rival in RIVALS:
+    for mistake in MISTAKES:
         try:
-            if explanation := _tried(rival, case):
+            if explanation := _tried(mistake, case):
                 found.append(explanation)
         except TooLargeError:
-            untried.append(rival.name)
+            untried.append(mistake.name)
     sentence = _sentence(case, len(found))
     if untried and not found:
         sentence += f" The case is too large to try all forms of: {', '.join(untried)}."
     return Diagnosis(tuple(found), sentence)
 
 
-def _tried(rival: Rival, case: Case) -> Explanation | None:
-    for way in rival.ways:
+def _tried(mistake: Mistake, case: Case) -> Explanation | None:
+    for way in mistake.ways:
         for variant in way(case):
             if _explains(variant, case):
-                return Explanation(rival.name, rival.title, variant.cause, rival.fix)
+                return Explanation(mistake.name, mistake.title, variant.cause, mistake.fix)
     return None
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from gradview import reference
-from gradview.descriptors.operator import OperatorDesc, Sample
-from gradview.descriptors.tensor import Array
-from gradview.operators.resample import ResampleGradDesc
+from gradview.core.operator import OperatorDesc, Sample
+from gradview.core.tensor import Array
+from gradview.operators.resampling.definitions import ResampleGradDesc
 from gradview.validate.case import Case, TooLargeError
-from gradview.validate.rivals import RIVALS
+from gradview.validate.mistakes import MISTAKES
 
 _MOST_CELLS_FOR_RIVALS = 2**16
 
@@ -55,7 +55,7 @@ def wrong_result(desc: OperatorDesc, inputs: Mapping[str, Array]) -> dict[str, A
 def _mistaken(case: Case) -> Iterator[dict[str, Array]]:
     if sum(tensor.element_count for tensor in case.desc.tensors.values()) > _MOST_CELLS_FOR_RIVALS:
         return
-    for way in (way for rival in RIVALS for way in rival.ways):
+    for way in (way for mistake in MISTAKES for way in mistake.ways):
         with contextlib.suppress(TooLargeError):
             for variant in way(case):
                 yield _stored(case.desc, {**case.expected, **variant.outputs})

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradview.descriptors.operator import GradientDesc
-from gradview.descriptors.tensor import Array
-from gradview.operators.resample import Resampling
+from gradview.core.operator import GradientDesc
+from gradview.core.tensor import Array
+from gradview.operators.resampling.definitions import Resampling
 from gradview.validate.case import TooLargeError
 
 MOST_TERMS = 2**22

@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 import numpy as np
 
-from gradview.data.loaded import LoadedTensor
-from gradview.data.text.decoding import encoding_of, plain_text
-from gradview.descriptors.tensor import Array
-from gradview.wording import counted
+from gradview.core.tensor import Array
+from gradview.core.wording import counted
+from gradview.formats.tensors.loaded import LoadedTensor
+from gradview.formats.tensors.text.decoding import encoding_of, plain_text
 
 SAMPLE_LENGTH = 2**18
 _BINARY_STARTS = (np.lib.format.MAGIC_PREFIX, b"PK")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gradview.comparison import Comparison
-from gradview.descriptors.tensor import Array
-from gradview.wording import counted
+from gradview.core.tensor import Array
+from gradview.core.wording import counted
+from gradview.reference.comparison import Comparison
 
 
 def number_text(value: float) -> str:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from gradview import reference
-from gradview.comparison import compare_with
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, values_for
-from gradview.errors import BindingError, InputError
-from gradview.runtime.binding import by_tensor
+from gradview.core.binding import by_tensor
+from gradview.core.errors import BindingError, InputError
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array, values_for
+from gradview.reference.comparison import compare_with
 from gradview.validate.case import Case
 from gradview.validate.diagnosis import diagnose
 from gradview.validate.printed import Rounding
 from gradview.validate.report import Explanation, ResultReport, WrongCell
-from gradview.validate.sums import worst_cells
+from gradview.validate.worst_cells import worst_cells
 
 __all__ = ["Explanation", "ResultReport", "Rounding", "WrongCell", "check_result"]
 

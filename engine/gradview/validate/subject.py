@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from gradview.data.files import LoadedTensor, fit_to
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.tensor import Array, TensorDesc, view_of
-from gradview.errors import InputError
-from gradview.model.commands import DispatchCommand
-from gradview.model.events import Dispatched
-from gradview.model.executor import Options, execute
-from gradview.model.files import DiskFiles
-from gradview.model.loader import Model
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array, TensorDesc, view_of
+from gradview.core.wording import quoted, suggestion
+from gradview.formats.dxdispatch.commands import DispatchCommand
+from gradview.formats.dxdispatch.events import Dispatched
+from gradview.formats.dxdispatch.executor import Options, execute
+from gradview.formats.dxdispatch.files import DiskFiles
+from gradview.formats.dxdispatch.loader import Model
+from gradview.formats.tensors.files import LoadedTensor, fit_to
 from gradview.runtime.device import Device
-from gradview.wording import quoted, suggestion
 
 _MOST_LISTED = 12
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gradview import reference
-from gradview.descriptors.operator import GradientDesc, OperatorDesc
-from gradview.descriptors.parts import Activation
-from gradview.descriptors.tensor import Array
-from gradview.operators.resample import Resampling
+from gradview.core.activation import Activation
+from gradview.core.operator import GradientDesc, OperatorDesc
+from gradview.core.tensor import Array
+from gradview.operators.resampling.definitions import Resampling
 from gradview.validate.links import (
     Crossed,
     Links,

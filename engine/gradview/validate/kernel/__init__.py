@@ -8,7 +8,6 @@ from gradview.validate.kernel.findings import Finding
 from gradview.validate.kernel.macros import macros_for
 from gradview.validate.kernel.report import KernelReport, KernelTiming
 from gradview.validate.kernel.starters import has_starter, starter_for
-from gradview.validate.kernel.sweeping import SweepFailure, SweepReport, sweep
 
 __all__ = [
     "BuildMessage",
@@ -17,13 +16,10 @@ __all__ = [
     "KernelBuildError",
     "KernelReport",
     "KernelTiming",
-    "SweepFailure",
-    "SweepReport",
     "check_kernel",
     "deep_check_problem",
     "gallery",
     "has_starter",
     "macros_for",
     "starter_for",
-    "sweep",
 ]

@@ -4,8 +4,8 @@ import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from gradview.descriptors.operator import OperatorDesc
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc
 from gradview.validate.kernel.macros import PREFIX, macros_for
 
 _FILE = "your_kernel.cl"

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from gradview.calls import prepare
-from gradview.descriptors.operator import OperatorDesc
-from gradview.descriptors.scalars import whole_number
-from gradview.descriptors.tensor import lay_out
-from gradview.errors import InputError
-from gradview.runtime.binding import by_tensor
+from gradview.core.binding import by_tensor
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc
+from gradview.core.scalars import whole_number
+from gradview.core.tensor import lay_out
+from gradview.core.wording import quoted, sizes_text
 from gradview.runtime.device import Device
+from gradview.runtime.run import prepare
 from gradview.runtime.timing import time_dispatches
 from gradview.validate.kernel.build_log import messages_in, program_text
 from gradview.validate.kernel.deep import deep_check, deep_check_problem
@@ -20,7 +21,6 @@ from gradview.validate.kernel.macros import tensor_slots
 from gradview.validate.kernel.process import KernelProcess
 from gradview.validate.kernel.report import KernelReport, KernelTiming
 from gradview.validate.results import ResultReport, check_result
-from gradview.wording import quoted, sizes_text
 
 WorkSize = int | Sequence[int] | None
 _MOST_SOURCE_CHARACTERS = 2**20

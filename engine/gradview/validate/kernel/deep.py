@@ -6,7 +6,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
 from gradview.runtime.discovery import candidates
 from gradview.validate.kernel.findings import Finding
 from gradview.validate.kernel.jobs import Job

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gradview.descriptors.forms import descriptor_from, texts_of
-from gradview.descriptors.operator import OperatorDesc, operator_named
-from gradview.descriptors.tensor import Array, as_stored, values_for
-from gradview.paths import KERNELS
+from gradview.core.operator import OperatorDesc, operator_named
+from gradview.core.paths import KERNELS
+from gradview.core.tensor import Array, as_stored, values_for
+from gradview.forms.texts import descriptor_from, texts_of
 from gradview.validate.kernel.starters import starter_for
 
 

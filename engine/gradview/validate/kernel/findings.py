@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from gradview.descriptors.tensor import Array
+from gradview.core.tensor import Array
+from gradview.core.wording import counted
 from gradview.validate.kernel.jobs import Run, Stray
-from gradview.wording import counted
 
 _MOST_CELLS_LISTED = 20
 _STRAYS = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gradview.descriptors.tensor import Array, TensorDesc
+from gradview.core.tensor import Array, TensorDesc
 
 # The child writes this line to its log before and after the first run of a job.
 LOG_MARK = b"\x00gradview\x00\n"

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from gradview.descriptors.tensor import Array, view_of
+from gradview.core.tensor import Array, view_of
+from gradview.core.wording import counted, sizes_text
 from gradview.validate.kernel.jobs import Job, Poison, Refused, Run, Stray
 from gradview.validate.kernel.macros import PREFIX, stem_of, type_name
-from gradview.wording import counted, sizes_text
 
 _LEAST_GUARD, _MOST_GUARD = 2**16, 2**22
 _TIMING_S, _MOST_TIMED = 0.1, 50

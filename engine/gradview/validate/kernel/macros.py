@@ -10,12 +10,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from gradview.descriptors.enums import DmlEnum
-from gradview.descriptors.operator import TYPE_PREFIX, OperatorDesc, flattened, tensor_roles
-from gradview.descriptors.parts import Activation, fusable_operators
-from gradview.descriptors.record import Record
-from gradview.descriptors.tensor import TensorDesc
-from gradview.operators.resample import Resampling
+from gradview.core.activation import Activation, fusable_operators
+from gradview.core.enums import DmlEnum
+from gradview.core.operator import TYPE_PREFIX, OperatorDesc, flattened, tensor_roles
+from gradview.core.record import Record
+from gradview.core.tensor import TensorDesc
+from gradview.operators.resampling.definitions import Resampling
 
 PREFIX = "DML_"
 _INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}

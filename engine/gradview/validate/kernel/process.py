@@ -17,11 +17,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Self
 
-from gradview.errors import InputError
+from gradview.core.errors import InputError
+from gradview.core.wording import bytes_text
 from gradview.validate.kernel import jobs
 from gradview.validate.kernel.build_log import KernelBuildError, by_users_lines
 from gradview.validate.kernel.findings import Finding
-from gradview.wording import bytes_text
 
 MEMORY_LIMIT_BYTES = 2**31
 # A tensor is held as its values, its poison, its buffer and what is read back.
@@ -141,7 +141,7 @@ class _Child:
         while True:
             with contextlib.suppress(queue.Empty):
                 if (answer := self._answers.get(timeout=_POLL_S)) is None:
-                    raise _StoppedError(Finding("crash", self._obituary(who)))
+                    raise _StoppedError(Finding("crash", self._describe_crash(who)))
                 return answer
             if self._resident_bytes() > memory:
                 sentence = f"{who} took more than {bytes_text(memory)} of memory and was stopped."
@@ -173,7 +173,7 @@ class _Child:
             self._process.stdin.close()
         self._folder.cleanup()
 
-    def _obituary(self, who: str) -> str:
+    def _describe_crash(self, who: str) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         code = self._process.returncode or 0

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
-from gradview.descriptors.operator import OperatorDesc
+from gradview.core.operator import OperatorDesc
+from gradview.core.wording import counted
 from gradview.validate.kernel.build_log import BuildMessage
 from gradview.validate.kernel.findings import Finding
 from gradview.validate.results import ResultReport, check_result
-from gradview.wording import counted
 
 Verdict = Literal["right", "wrong", "crashed", "timed-out"]
 _STOPS: dict[str, Verdict] = {

@@ -3,9 +3,9 @@
 import re
 from string import Template
 
-from gradview.descriptors.operator import GradientDesc, OperatorDesc
-from gradview.operators.resample import Resampling
-from gradview.paths import KERNELS
+from gradview.core.operator import GradientDesc, OperatorDesc
+from gradview.core.paths import KERNELS
+from gradview.operators.resampling.definitions import Resampling
 from gradview.validate.kernel.macros import PREFIX, stem_of, tensor_slots
 
 _FILES = {

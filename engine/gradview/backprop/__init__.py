@@ -1,0 +1,1 @@
+"""A small network stepped through cell by cell, for the Backprop page."""

@@ -1,0 +1,1 @@
+"""What everything else is made of: errors, tensors, the base of descriptors, and launches."""

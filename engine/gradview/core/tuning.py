@@ -1,0 +1,102 @@
+"""What a plan may adapt to: a kind of device's tile sizes, and when a shape counts as large."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gradview.core.tensor import TensorDesc
+
+_MULTIPLY_ADDS_PER_ELEMENT = 4
+
+
+class ProductTile(NamedTuple):
+    """How a work-group shares out its part of a matrix product. See product_tiled.cl."""
+
+    rows: int
+    columns: int
+    depth: int
+    item_rows: int
+    item_columns: int
+    slices: int = 1
+    # Against the fastest tile, on a product that fills the device.
+    speed: float = 1.0
+    # How many such work-groups a compute unit has registers for.
+    resident: int = 1
+    # How many steps are added plainly, before their sum joins the total. Set for each product.
+    block_steps: int = 1
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The defaults are a CPU's."""
+
+    work_group_size: int = 64
+    compute_units: int = 1
+    local_memory_bytes: int = 2**14
+    # Work items that share a tile or a sum. A CPU core is fastest working through one alone.
+    tile_workers: int = 1
+    tile_bytes: int = 2**13
+    # What one work item reads at a time, and how many cells it can keep at hand.
+    chunk_bytes: int = 64
+    held_cells: int = 4096
+    # How many reads of sixteen bytes a packed element-wise kernel has under way in a work item.
+    packets: int = 1
+    # Work items that keep one compute unit busy.
+    items_per_unit: int = 8
+    product_tiles: tuple[ProductTile, ...] = (
+        ProductTile(128, 128, 64, 4, 16),
+        ProductTile(64, 128, 64, 4, 16, speed=0.85),
+        ProductTile(128, 64, 64, 4, 16, speed=0.85),
+        ProductTile(32, 64, 64, 4, 16, speed=0.6),
+        ProductTile(16, 64, 64, 4, 16, speed=0.4),
+        ProductTile(4, 64, 64, 4, 16, speed=0.15),
+    )
+    # Below this many elements a kernel is never built for a shape, so editing never waits.
+    specialise_from: int = 2**24
+
+    @property
+    def is_serial(self) -> bool:
+        return self.tile_workers == 1
+
+    @property
+    def busy_items(self) -> int:
+        return self.compute_units * self.items_per_unit
+
+    def is_large(self, tensors: Iterable[TensorDesc]) -> bool:
+        return sum(tensor.element_count for tensor in tensors) >= self.specialise_from
+
+    def is_large_product(self, multiply_adds: int) -> bool:
+        return multiply_adds >= _MULTIPLY_ADDS_PER_ELEMENT * self.specialise_from
+
+
+_GPU_PRODUCT_TILES = (
+    ProductTile(64, 128, 16, 8, 8, resident=2),
+    ProductTile(64, 128, 16, 8, 8, slices=2, speed=0.93),
+    ProductTile(64, 64, 32, 8, 8, slices=4, speed=0.86),
+    ProductTile(64, 64, 16, 4, 8, speed=0.86, resident=4),
+    ProductTile(32, 128, 16, 4, 8, speed=0.85, resident=4),
+    ProductTile(64, 32, 32, 4, 8, slices=2, speed=0.74, resident=4),
+    ProductTile(16, 128, 16, 4, 4, speed=0.69, resident=4),
+    ProductTile(32, 32, 64, 4, 8, slices=8, speed=0.65, resident=2),
+)
+
+
+def cpu_tuning(compute_units: int, local_memory_bytes: int) -> Tuning:
+    return Tuning(compute_units=compute_units, local_memory_bytes=min(local_memory_bytes, 2**15))
+
+
+def gpu_tuning(compute_units: int, local_memory_bytes: int, largest_group: int) -> Tuning:
+    """Measured on NVIDIA's H100. Tiles that a smaller GPU has no room for are passed over."""
+    group = min(256, 2 ** (largest_group.bit_length() - 1))
+    return Tuning(
+        work_group_size=group,
+        compute_units=compute_units,
+        local_memory_bytes=min(local_memory_bytes, 48 * 2**10),
+        tile_workers=group,
+        tile_bytes=2**14,
+        chunk_bytes=16,
+        held_cells=64,
+        packets=2,
+        items_per_unit=2048,
+        product_tiles=_GPU_PRODUCT_TILES,
+    )

@@ -1,1 +1,0 @@
-"""What every operator's descriptor is made of: records, tensors, enums and shared rules."""

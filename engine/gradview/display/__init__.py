@@ -1,0 +1,1 @@
+"""Lays tensors out for a screen."""

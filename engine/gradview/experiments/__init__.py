@@ -1,0 +1,1 @@
+"""The experiments that the playground runs on single operators and uploaded models."""

@@ -1,0 +1,80 @@
+"""An uploaded model, run in memory within the playground's limits."""
+
+import itertools
+from collections.abc import Sequence
+
+from gradview.core.errors import InputError
+from gradview.core.wording import quoted
+from gradview.display.limits import MAX_BYTES, MAX_ELEMENTS
+from gradview.formats.dxdispatch.events import Dispatched, Event
+from gradview.formats.dxdispatch.executor import Options, execute
+from gradview.formats.dxdispatch.files import MemoryFiles
+from gradview.formats.dxdispatch.limits import Limits
+from gradview.formats.dxdispatch.loader import load_uploaded
+from gradview.formats.dxdispatch.report import printable, text_pieces
+from gradview.formats.dxdispatch.writer import as_model
+from gradview.operators.resampling.definitions import ResampleGradDesc
+from gradview.runtime.checked_run import CheckedRun, checked_run
+from gradview.runtime.device import Device
+
+_LIMITS = Limits(
+    entries=500, resource_bytes=MAX_BYTES, total_bytes=2 * MAX_BYTES, tensor_elements=MAX_ELEMENTS
+)
+_MOST_LETTERS_PER_COMMAND = 600
+Uploads = Sequence[tuple[str, bytes]]
+
+
+class ModelRun:
+    def __init__(self, uploads: Uploads, device: Device) -> None:
+        by_name = dict(uploads)
+        for name, data in uploads:
+            if by_name[name] != data:
+                raise InputError(f"two different files are named {quoted(name)}")
+        self._device, self._files = device, MemoryFiles(by_name, _LIMITS)
+        self._model = load_uploaded(self._files)
+        self.warnings = self._model.warnings
+        self.dispatches: list[Dispatched] = []
+        lines = [f"Running on '{device.name}'\n"]
+        # The reference would only be compared with itself.
+        for event in execute(
+            self._model, device, self._files, Options(compare=not device.is_reference)
+        ):
+            lines.append(_shortened(event))
+            if isinstance(event, Dispatched):
+                # Without its comparisons, which hold several arrays the size of the output.
+                self.dispatches.append(
+                    Dispatched(event.name, event.desc, 1, event.timing, {}, {}, {})
+                )
+        self.report = "".join(lines)
+        self.downloads = dict(self._files.downloads)
+
+    def label_of(self, position: int) -> str:
+        event = self.dispatches[position]
+        return f"{position + 1}. {printable(event.name)[:60]}: {event.desc.operator_type}"
+
+    def checked(self, position: int) -> CheckedRun:
+        """Runs the model again up to that dispatch, so that only its inputs are ever kept."""
+        events = execute(self._model, self._device, self._files, Options(keep_tensors=True))
+        dispatches = (event for event in events if isinstance(event, Dispatched))
+        event = next(itertools.islice(dispatches, position, None))
+        return checked_run(event.desc, event.inputs, self._device)
+
+
+def _shortened(event: Event) -> str:
+    text = ""
+    for piece in text_pieces(event):
+        text += piece
+        if len(text) > _MOST_LETTERS_PER_COMMAND:
+            return text[:_MOST_LETTERS_PER_COMMAND].rpartition(" ")[0] + " … (shortened)\n"
+    return text
+
+
+def example_files() -> Uploads:
+    """Microsoft's ResampleGrad example, forward and backward."""
+    sample = ResampleGradDesc.samples()[0]
+    assert isinstance(sample.desc, ResampleGradDesc)
+    passes = {"forward": sample.desc.forward(), "backward": sample.desc}
+    dispatches = {
+        n: (d, {field: sample.inputs[field] for field in d.inputs}) for n, d in passes.items()
+    }
+    return list(as_model(dispatches).items())

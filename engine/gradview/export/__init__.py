@@ -1,1 +1,0 @@
-"""A descriptor in forms that people take away."""

@@ -1,0 +1,1 @@
+"""What gradview reads and writes: tensors, DxDispatch models, links and generated code."""

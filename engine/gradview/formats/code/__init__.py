@@ -1,0 +1,1 @@
+"""Generated code: a descriptor as Python or C++, and an experiment as a script."""

@@ -1,0 +1,165 @@
+"""Runs a model's commands on a device."""
+
+import math
+import statistics
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradview.core.errors import DescriptorError
+from gradview.core.tensor import Array, TensorDesc
+from gradview.core.wording import bytes_text
+from gradview.formats.dxdispatch.bindings import Source
+from gradview.formats.dxdispatch.commands import DispatchCommand, PrintCommand, WriteCommand
+from gradview.formats.dxdispatch.document import Node
+from gradview.formats.dxdispatch.events import Dispatched, Event, Printed, Written
+from gradview.formats.dxdispatch.files import Files, suffix_of
+from gradview.formats.dxdispatch.loader import Model
+from gradview.formats.dxdispatch.sources import is_picture
+from gradview.formats.tensors.writers import as_npy, as_picture
+from gradview.reference.comparison import compare
+from gradview.runtime.buffer import Buffer
+from gradview.runtime.compiled import Binding, CompiledOperator
+from gradview.runtime.device import Device
+from gradview.runtime.run import run
+from gradview.runtime.timing import Timing
+
+
+@dataclass(frozen=True)
+class Options:
+    iterations: int = 1
+    # Dispatches queued within one iteration, whose time is divided among them.
+    repeats: int = 1
+    # The most iterations that the medians leave out. The last always counts.
+    warmups: int = 1
+    compare: bool = False
+    keep_tensors: bool = False
+
+
+def execute(
+    model: Model, device: Device, files: Files, options: Options | None = None
+) -> Iterator[Event]:
+    """Yields each command's event as soon as it is done."""
+    executor = _Executor(model, device, options or Options())
+    for command in model.commands:
+        match command:
+            case DispatchCommand():
+                yield executor.dispatch(command)
+            case PrintCommand():
+                yield executor.print(command)
+            case WriteCommand():
+                yield executor.write(command, files)
+
+
+class _Executor:
+    def __init__(self, model: Model, device: Device, options: Options) -> None:
+        self._model, self._device, self._options = model, device, options
+        self._reads_tensors = options.compare or options.keep_tensors
+        self._buffers = _uploaded(model, device)
+        self._operators: dict[str, CompiledOperator] = {}
+        self._owned_values: dict[str, dict[str, Array]] = {}
+        for command in model.commands:
+            if isinstance(command, DispatchCommand) and command.dispatchable not in self._operators:
+                self._initialize(command.dispatchable)
+
+    def dispatch(self, command: DispatchCommand) -> Dispatched:
+        name, options = command.dispatchable, self._options
+        desc, views = self._model.dispatchables[name].desc, self._views(command.bindings)
+        inputs = self._owned_values[name] | self._tensors(desc.inputs, views)
+        timing = _timed(self._operators[name].bind(**views), options)
+
+        written = {command.bindings[field] for field in desc.outputs}
+        in_place = any(command.bindings.get(field) in written for field in desc.inputs)
+        if self._reads_tensors and in_place and options.iterations * options.repeats > 1:
+            # Each run fed the next, so the buffers no longer hold the answer to `inputs`.
+            outputs = run(desc, inputs, device=self._device)
+        else:
+            outputs = self._tensors(desc.outputs, views)
+        comparisons = compare(desc, inputs, outputs) if options.compare else {}
+        if not options.keep_tensors:
+            return Dispatched(name, desc, options.iterations, timing, {}, {}, comparisons)
+        in_order = {field: inputs[field] for field in desc.inputs}
+        return Dispatched(name, desc, options.iterations, timing, in_order, outputs, comparisons)
+
+    def print(self, command: PrintCommand) -> Printed:
+        initial = self._model.resources[command.resource].values
+        values = self._bytes(command.resource, initial.nbytes).view(initial.dtype)
+        return Printed(command.resource, values, command.verbose)
+
+    def write(self, command: WriteCommand, files: Files) -> Written:
+        resource = self._model.resources[command.resource]
+        if command.sizes is None:
+            data = self._bytes(command.resource, resource.size_in_bytes).tobytes()
+        else:
+            dtype = resource.values.dtype
+            memory = self._bytes(command.resource, math.prod(command.sizes) * dtype.itemsize)
+            array = memory.view(dtype).reshape(command.sizes)
+            if is_picture(command.path):
+                data = as_picture(array, "PNG" if suffix_of(command.path) == ".png" else "JPEG")
+            else:
+                data = as_npy(array)
+        files.write(command.path, data)
+        return Written(command.resource, command.path, len(data))
+
+    def _initialize(self, name: str) -> None:
+        dispatchable = self._model.dispatchables[name]
+        with Node(None, "dispatchables").child(name).blamed():
+            self._operators[name] = self._device.compile(dispatchable.desc)
+        views = self._views(dispatchable.owned)
+        self._operators[name].initialize(**views)
+        self._owned_values[name] = self._tensors(dispatchable.desc.inputs, views)
+
+    def _views(self, sources: Mapping[str, Source]) -> dict[str, Buffer]:
+        return {name: self._buffers[s.resource].view(s.offset) for name, s in sources.items()}
+
+    def _tensors(
+        self, tensors: Mapping[str, TensorDesc], views: Mapping[str, Buffer]
+    ) -> dict[str, Array]:
+        if not self._reads_tensors:
+            return {}
+        return {name: views[name].read(tensor) for name, tensor in tensors.items() if name in views}
+
+    def _bytes(self, resource: str, count: int) -> Array:
+        words = TensorDesc.packed((math.ceil(count / 4),), "UINT32")
+        return self._buffers[resource].read(words).view(np.uint8)[:count]
+
+
+def _uploaded(model: Model, device: Device) -> dict[str, Buffer]:
+    total = sum(resource.size_in_bytes for resource in model.resources.values())
+    if total > device.memory_in_bytes:
+        raise DescriptorError(
+            "resources",
+            f"need {bytes_text(total)} in all, "
+            f"but {device.name} has {bytes_text(device.memory_in_bytes)}",
+        )
+    for name, resource in model.resources.items():
+        if resource.size_in_bytes > device.largest_buffer_in_bytes:
+            raise DescriptorError(
+                f"resources.{name}",
+                f"needs {bytes_text(resource.size_in_bytes)}, but a buffer on {device.name} "
+                f"holds at most {bytes_text(device.largest_buffer_in_bytes)}",
+            )
+    buffers = {name: device.allocate(r.size_in_bytes) for name, r in model.resources.items()}
+    for name, resource in model.resources.items():
+        buffers[name].write(resource.values)
+    return buffers
+
+
+def _timed(binding: Binding, options: Options) -> Timing:
+    device = binding.operator.device
+    device.wait()
+    host_ms, device_ms = [], []
+    for _ in range(options.iterations):
+        start = time.perf_counter()
+        dispatches = [binding.dispatch() for _ in range(options.repeats)]
+        device.wait()
+        host_ms.append((time.perf_counter() - start) * 1e3 / options.repeats)
+        if spans := [span for dispatch in dispatches if (span := dispatch.wait()) is not None]:
+            device_ms.append(statistics.fmean(spans))
+    cold = min(options.warmups, options.iterations - 1)
+    return Timing(
+        statistics.median_high(host_ms[cold:]),
+        statistics.median_high(device_ms[cold:]) if device_ms else None,
+    )

@@ -1,0 +1,53 @@
+"""Gives one of a model's resources other values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gradview.core.errors import InputError
+from gradview.core.tensor import TensorDesc
+from gradview.core.wording import quoted
+from gradview.formats.dxdispatch.bindings import Source
+from gradview.formats.dxdispatch.commands import DispatchCommand
+from gradview.formats.dxdispatch.loader import Model
+from gradview.formats.dxdispatch.sources import picture_for
+from gradview.formats.dxdispatch.values import buffer_values
+from gradview.formats.tensors.files import LoadedTensor, fit_to
+
+
+def with_values(model: Model, name: str, loaded: LoadedTensor) -> Model:
+    """A flat list is the buffer's content. Other shapes are those of the tensor that reads it."""
+    resource, values, place = model.resources[name], loaded.values, f"resource {quoted(name)}"
+    if resource.data_type is None:
+        raise InputError(f"{place} has mixed types, so its values cannot be replaced")
+    if loaded.is_picture:
+        values = picture_for(values, resource.data_type, resource.picture_sizes)
+
+    count = resource.values.size
+    reader = _reader_of(model, name)
+    is_flat = values.size == count and count in values.shape
+    if reader is None or is_flat or (reader.is_packed and reader.element_count != count):
+        flat = TensorDesc.packed((count,), resource.data_type)
+        content, warnings = fit_to(values.ravel(), flat, place)
+    else:
+        fitted, warnings = fit_to(values, reader, place)
+        laid_out = buffer_values(reader, fitted, place)
+        content = np.concatenate([laid_out, resource.values[laid_out.size :]])
+    return replace(
+        model,
+        resources={**model.resources, name: replace(resource, values=content)},
+        warnings=(*model.warnings, *warnings),
+    )
+
+
+def _reader_of(model: Model, name: str) -> TensorDesc | None:
+    """The first input that is bound to the start of the resource in the resource's own type."""
+    for command in model.commands:
+        if isinstance(command, DispatchCommand):
+            dispatchable = model.dispatchables[command.dispatchable]
+            sources = {**command.bindings, **dispatchable.owned}
+            for field, tensor in dispatchable.desc.inputs.items():
+                same_type = tensor.DataType is model.resources[name].data_type
+                if same_type and sources[field] == Source(name):
+                    return tensor
+    return None

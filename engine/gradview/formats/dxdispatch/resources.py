@@ -1,0 +1,160 @@
+"""A model's resources: buffers and their initial values."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradview.core.enums import TensorDataType
+from gradview.core.scalars import MAX_UINT
+from gradview.core.tensor import Array
+from gradview.core.wording import bytes_text, quoted
+from gradview.formats.dxdispatch.document import Node
+from gradview.formats.dxdispatch.files import Files
+from gradview.formats.dxdispatch.limits import Limits
+from gradview.formats.dxdispatch.sources import is_picture, read_picture_sizes, read_source
+from gradview.formats.dxdispatch.values import data_type_of, read_list, read_number
+
+_KEYS = (
+    "initialValuesDataType",
+    "initialValues",
+    "sizeInBytes",
+    "initialValuesOffsetInBytes",
+    "resampleSize",
+)
+_SEQUENCE_KEYS = ("valueCount", "value", "valueStart", "valueDelta", "sourcePath")
+_UNKNOWN = ("UNKNOWN", "DML_TENSOR_DATA_TYPE_UNKNOWN")
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    """`values` are flat. Their type and count are also those in which the resource prints."""
+
+    values: Array
+    size_in_bytes: int
+    # None for a list of values in mixed types, whose `values` are its bytes.
+    data_type: TensorDataType | None
+    picture_sizes: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """How to make a resource's values. Where a file decides their size, it is the file's."""
+
+    size_in_bytes: int
+    make: Callable[[], Array]
+    is_mixed: bool = False
+    picture_sizes: tuple[int, ...] | None = None
+
+
+def read_resources(
+    node: Node, files: Files, limits: Limits, warnings: list[str]
+) -> dict[str, Resource]:
+    """Every size is added up before any values are made."""
+    members = node.members(limits.entries)
+    recipes = {name: _recipe(member, files, warnings) for name, member in members.items()}
+    sizes = {name: _size(members[name], r.size_in_bytes, limits) for name, r in recipes.items()}
+    total = sum(sizes.values())
+    resources = {}
+    for name, recipe in recipes.items():
+        _require_total(node, total, limits)
+        values = recipe.make()
+        size = _size(members[name], values.nbytes, limits)
+        total += size - sizes[name]
+        if stated := members[name].get("sizeInBytes"):
+            size = stated.integer(values.nbytes, limits.resource_bytes)
+        if (offset := members[name].get("initialValuesOffsetInBytes")) and offset.integer(
+            0, size - values.nbytes
+        ):
+            warnings.append(f"{offset.path}: has no effect, as in DxDispatch")
+        data_type = None if recipe.is_mixed else TensorDataType(values.dtype.name.upper())
+        resources[name] = Resource(values, size, data_type, recipe.picture_sizes)
+    _require_total(node, total, limits)
+    return resources
+
+
+def _size(node: Node, data_bytes: int, limits: Limits) -> int:
+    stated = node.get("sizeInBytes")
+    size = max(data_bytes + -data_bytes % 4, stated.integer(1, 2**64) if stated else 0)
+    if size > limits.resource_bytes:
+        node.fail(
+            f"needs {bytes_text(size)}; "
+            f"a resource holds at most {bytes_text(limits.resource_bytes)}"
+        )
+    return size
+
+
+def _require_total(node: Node, total: int, limits: Limits) -> None:
+    if total > limits.total_bytes:
+        node.fail(
+            f"need {bytes_text(total)} in all, past the limit of {bytes_text(limits.total_bytes)}"
+        )
+
+
+def _recipe(node: Node, files: Files, warnings: list[str]) -> _Recipe:
+    node.refuse_misspellings(_KEYS)
+    initial, stated = node["initialValues"], node.get("initialValuesDataType")
+    data_type = data_type_of(stated) if stated and stated.value not in _UNKNOWN else None
+    if initial.value == "deferred":
+        initial.fail("'deferred' is for the outputs of ONNX models; give a valueCount and a value")
+    if not isinstance(initial.value, dict | list):
+        initial.fail(f"must be a list or an object, got {quoted(initial.value)}")
+    if not initial.value:
+        initial.fail("needs at least one value")
+
+    if isinstance(initial.value, dict):
+        initial.refuse_misspellings(_SEQUENCE_KEYS)
+        if source := initial.get("sourcePath"):
+            return _file_recipe(source, node.get("resampleSize"), data_type, files, warnings)
+    elif data_type is None and isinstance(initial.value[0], dict):
+        return _Recipe(len(initial.value), lambda: _mixed(initial, warnings), is_mixed=True)
+
+    known = data_type or data_type_of(node["initialValuesDataType"])
+    if isinstance(initial.value, list):
+        size = len(initial.value) * known.dtype.itemsize
+        return _Recipe(size, lambda: read_list(initial, known, warnings))
+    count = initial["valueCount"].integer(1, MAX_UINT)
+    return _Recipe(count * known.dtype.itemsize, lambda: _sequence(initial, count, known, warnings))
+
+
+def _file_recipe(
+    source: Node,
+    resample: Node | None,
+    data_type: TensorDataType | None,
+    files: Files,
+    warnings: list[str],
+) -> _Recipe:
+    path = source.text()
+    with source.blamed():
+        size = files.size_of(path)
+    sizes = read_picture_sizes(resample) if resample and is_picture(path) else None
+    if sizes:
+        size = math.prod(sizes) * (data_type or TensorDataType.FLOAT32).dtype.itemsize
+    return _Recipe(
+        size, lambda: read_source(source, data_type, sizes, files, warnings), picture_sizes=sizes
+    )
+
+
+def _mixed(node: Node, warnings: list[str]) -> Array:
+    parts = (
+        read_number(item["value"], data_type_of(item["type"]), warnings).tobytes()
+        for item in node.elements()
+    )
+    return np.frombuffer(b"".join(parts), np.uint8)
+
+
+@np.errstate(all="ignore")
+def _sequence(node: Node, count: int, data_type: TensorDataType, warnings: list[str]) -> Array:
+    if node.get("value") or not (node.get("valueStart") or node.get("valueDelta")):
+        return np.broadcast_to(read_number(node["value"], data_type, warnings), count)
+    start, delta = (read_number(node[k], data_type, warnings) for k in ("valueStart", "valueDelta"))
+    steps = np.repeat(np.concatenate([start, delta]), [1, count - 1])
+    # DxDispatch adds step by step in the element type, and so rounds at every step.
+    values: Array = np.cumsum(steps, dtype=data_type.dtype, out=steps)
+    if np.isinf(values[-1]) and np.isfinite([start, delta]).all():
+        warnings.append(
+            f"{node.path}: the sequence overflowed {data_type} and is infinite "
+            f"from [{np.isinf(values).argmax()}] on"
+        )
+    return values

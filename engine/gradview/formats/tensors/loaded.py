@@ -1,0 +1,19 @@
+"""What every reader returns."""
+
+from dataclasses import dataclass
+
+from gradview.core.tensor import Array
+from gradview.core.wording import sizes_text
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedTensor:
+    values: Array
+    is_picture: bool
+    # How the file became these values, for the user to read.
+    note: str
+
+
+def described(values: Array, *remarks: str) -> LoadedTensor:
+    summary = f"{sizes_text(values.shape)}, {values.dtype.name}"
+    return LoadedTensor(values, False, "; ".join([summary, *remarks]))

@@ -1,0 +1,98 @@
+"""Tensors as files, and a write that never leaves half a file."""
+
+import contextlib
+import io
+import os
+import secrets
+import shutil
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from gradview.core.errors import InputError
+from gradview.core.tensor import Array
+from gradview.core.wording import sizes_text
+
+_VALUES_AT_ONCE = 2**16
+
+
+def as_npy(array: Array) -> bytes:
+    """Always in row-major order, the only one that DxDispatch reads."""
+    file = io.BytesIO()
+    np.save(file, np.asarray(array, order="C"), allow_pickle=False)
+    return file.getvalue()
+
+
+def as_csv(array: Array) -> bytes:
+    """A line for each row, under a one-cell title that gives the reader the sizes and the type."""
+    array = np.atleast_1d(array.astype(np.uint8) if array.dtype.kind == "b" else array)
+    lines = [f"# sizes {'x'.join(map(str, array.shape))} {array.dtype.name}"]
+    width = array.shape[-1]
+    flat, block = array.ravel(), width * max(1, _VALUES_AT_ONCE // width)
+    for start in range(0, flat.size, block):
+        texts = _shortest_texts(flat[start : start + block])
+        lines += [",".join(texts[at : at + width]) for at in range(0, len(texts), width)]
+    return "\n".join([*lines, ""]).encode()
+
+
+def _shortest_texts(values: Array) -> list[str]:
+    texts = [str(value) for value in values]
+    if values.dtype.kind == "f":
+        # Readers round to float64 first, which turns a rare shortest text into its neighbour.
+        reread = np.array(list(map(float, texts))).astype(values.dtype)
+        for index in np.flatnonzero(reread != values):
+            texts[index] = repr(float(values[index]))
+    return texts
+
+
+def as_picture(array: Array, kind: Literal["PNG", "JPEG"]) -> bytes:
+    """1×C×H×W or H×W from 0 to 1, in 8 bits. Other values are clipped, and NaN is black."""
+    planes = array[np.newaxis, np.newaxis] if array.ndim == 2 else array
+    counts = (1, 2, 3, 4) if kind == "PNG" else (1, 3)
+    if planes.ndim != 4 or planes.shape[0] != 1 or planes.shape[1] not in counts:
+        raise InputError(
+            f"a {kind} needs H×W, or 1×C×H×W where C is {' or '.join(map(str, counts))}, "
+            f"got {sizes_text(array.shape)}"
+        )
+    shades = np.nan_to_num(np.clip(planes[0], 0, 1).astype(np.float32))
+    pixels = np.rint(shades * 255).astype(np.uint8).transpose(1, 2, 0)
+    picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    file = io.BytesIO()
+    try:
+        picture.save(file, kind, quality=95, subsampling=0)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{sizes_text(array.shape)} cannot be a {kind}: {error}") from None
+    return file.getvalue()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Creates the folders. If anything fails, a file that was there stays as it was."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # A pipe or a device must not be replaced by a file.
+        else:
+            _replace(path.resolve(), data)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be written: {cause}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError("the file is read-only")
+    if not target.parent.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".gradview-{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()

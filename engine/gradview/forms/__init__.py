@@ -1,0 +1,1 @@
+"""A descriptor as the texts of a form, and back."""

@@ -1,0 +1,161 @@
+"""A descriptor as the texts of its form, and back."""
+
+import itertools
+import re
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+from gradview.core.errors import DescriptorError, InputError
+from gradview.core.operator import OperatorDesc, tensor_roles
+from gradview.core.tensor import TensorDesc
+from gradview.forms.entries import (
+    BETWEEN_TENSORS,
+    DATA_TYPE,
+    Entry,
+    entries_of,
+    is_tensor_list,
+    text_of,
+)
+
+_MOST_CORRECTIONS = 100
+
+
+def texts_of(desc: OperatorDesc) -> dict[str, str]:
+    texts = {DATA_TYPE: str(desc.data_type)}
+    for path in entries_of(type(desc)).keys() - texts.keys():
+        name, _, part = path.partition(".")
+        if name not in tensor_roles(type(desc)):
+            texts[path] = text_of(reduce(getattr, path.split("."), desc))
+            continue
+        value = getattr(desc, name)
+        tensors = value if isinstance(value, tuple) else (value,)
+        each = [_tensor_text(tensor, part, desc) for tensor in tensors]
+        texts[path] = _joined(each if part == "Sizes" or len(set(each)) > 1 else each[:1])
+    return {path: texts[path] for path in entries_of(type(desc))}
+
+
+def _tensor_text(tensor: TensorDesc | None, part: str, desc: OperatorDesc) -> str:
+    value = getattr(tensor, part, None)
+    return "" if not value or value is desc.data_type else text_of(value)
+
+
+def _joined(texts: list[str]) -> str:
+    return f" {BETWEEN_TENSORS} ".join(texts)
+
+
+def _split(text: str) -> list[str]:
+    return [item.strip() for item in text.split(BETWEEN_TENSORS)]
+
+
+def descriptor_from(operator: type[OperatorDesc], texts: Mapping[str, str]) -> OperatorDesc:
+    fields: dict[str, Any] = {}
+    for path, entry in entries_of(operator).items():
+        name, _, part = path.partition(".")
+        text = texts.get(path, "").strip()
+        if name in tensor_roles(operator):
+            if name not in fields:
+                fields[name] = _tensor_field(operator, name, texts)
+        elif path != DATA_TYPE and (text or not entry.blank):
+            (fields.setdefault(name, {}) if part else fields)[part or name] = _parsed(entry, text)
+    return operator(**fields)
+
+
+def _tensor_field(operator: type[OperatorDesc], name: str, texts: Mapping[str, str]) -> Any:
+    entries = {
+        p.partition(".")[2]: e for p, e in entries_of(operator).items() if p.startswith(f"{name}.")
+    }
+    sizes = texts.get(f"{name}.Sizes", "").strip()
+    if entries["Sizes"].blank and not sizes:
+        return None
+    is_list = is_tensor_list(operator, name)
+    tensors: list[dict[str, Any]] = [
+        {DATA_TYPE: texts[DATA_TYPE]} for _ in (_split(sizes) if is_list else [sizes])
+    ]
+    for part, entry in entries.items():
+        text = texts.get(entry.path, "").strip()
+        items = _split(text) if is_list else [text]
+        if len(items) not in (1, len(tensors)):
+            raise DescriptorError(
+                entry.path, f"lists {len(items)} tensors, but Sizes has {len(tensors)}"
+            )
+        for tensor, item in zip(tensors, items * len(tensors), strict=False):
+            if item or part == "Sizes":
+                tensor[part] = _parsed(entry, item)
+    return tensors if is_list else tensors[0]
+
+
+def _parsed(entry: Entry, text: str) -> Any:
+    try:
+        return entry.parse(text)
+    except InputError as error:
+        raise DescriptorError(entry.path, str(error)) from None
+
+
+def entry_at_fault(error: DescriptorError, operator: type[OperatorDesc]) -> str:
+    """The path of the entry that the error belongs beside."""
+    path = re.sub(r"\[\d+\]", "", error.field)
+    name = path.partition(".")[0]
+    if path == f"{next(iter(tensor_roles(operator)))}.{DATA_TYPE}":
+        return DATA_TYPE
+    entries = entries_of(operator)
+    return next((known for known in (path, name, f"{name}.Sizes") if known in entries), DATA_TYPE)
+
+
+def worked_out(
+    operator: type[OperatorDesc], texts: Mapping[str, str], edited: str | None
+) -> dict[str, str]:
+    """The other entries' new texts, such as output sizes, that make the form valid after an edit.
+
+    A rule that knows the value it wants says so in its error, so no operator describes its sizes
+    twice. If the form cannot be made valid that way, nothing changes.
+    """
+    settled = _settled(operator, texts, edited)
+    if isinstance(settled, DescriptorError):
+        return {}
+    return {path: text for path, text in settled.items() if text != texts[path]}
+
+
+def obstacle(
+    operator: type[OperatorDesc], texts: Mapping[str, str], edited: str | None
+) -> DescriptorError | None:
+    """What kept `worked_out` from succeeding: the form's first error may be only its effect."""
+    settled = _settled(operator, texts, edited)
+    return settled if isinstance(settled, DescriptorError) else None
+
+
+def _settled(
+    operator: type[OperatorDesc], texts: Mapping[str, str], edited: str | None
+) -> dict[str, str] | DescriptorError:
+    trial = dict(texts)
+    for corrections in itertools.count():
+        try:
+            desc = descriptor_from(operator, trial)
+            break
+        except DescriptorError as error:
+            path = entry_at_fault(error, operator)
+            if (
+                error.expected is None
+                or path in (edited, DATA_TYPE)
+                or corrections == _MOST_CORRECTIONS
+            ):
+                return error
+            trial[path] = _corrected(trial, path, error)
+    for name, sizes in desc._usual_output_sizes(edited or "").items():
+        trial.update([with_sizes(trial, name, sizes)])
+    return trial
+
+
+def _corrected(texts: Mapping[str, str], path: str, error: DescriptorError) -> str:
+    if path.endswith(".Sizes"):
+        return with_sizes(texts, error.field.partition(".")[0], error.expected)[1]
+    text = text_of(error.expected)
+    return "" if path.endswith(f".{DATA_TYPE}") and text == texts[DATA_TYPE] else text
+
+
+def with_sizes(texts: Mapping[str, str], tensor: str, sizes: Any) -> tuple[str, str]:
+    """The path and the new text that give one tensor, perhaps of a list, other sizes."""
+    name, _, position = tensor.rstrip("]").partition("[")
+    items = _split(texts[f"{name}.Sizes"]) if position else [""]
+    items[int(position or 0)] = text_of(sizes)
+    return f"{name}.Sizes", _joined(items)

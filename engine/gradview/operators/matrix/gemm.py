@@ -1,0 +1,117 @@
+"""Matrix multiplication."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from gradview.core.activation import Activation
+from gradview.core.enums import DmlEnum
+from gradview.core.launch import Launch
+from gradview.core.operator import Input, OperatorDesc, OptionalInput, Output, Sample
+from gradview.core.rules import require_sizes
+from gradview.core.scalars import Float
+from gradview.core.tensor import TensorDesc
+from gradview.core.tuning import Tuning
+from gradview.operators.matrix.fusing import FUSED_HELP, draw_activation
+from gradview.operators.matrix.plan import plan_gemm
+
+__all__ = ["GemmDesc", "MatrixTransform"]
+
+
+class MatrixTransform(DmlEnum):
+    NONE = "NONE"
+    TRANSPOSE = "TRANSPOSE"
+
+
+def _transformed(sizes: tuple[int, ...], transform: str) -> tuple[int, ...]:
+    return (*sizes[:-2], sizes[-1], sizes[-2]) if transform == "TRANSPOSE" else sizes
+
+
+class GemmDesc(OperatorDesc):
+    """Multiplies two matrices, or two batches of them, and can add a third: a dense layer."""
+
+    operator_type = "GEMM"
+    formula = "Y[m, n] = FusedActivation(Alpha × Σₖ A[m, k] × B[k, n] + Beta × C[m, n])"
+    ranks = range(2, 5)
+    differences = (
+        "DirectML leaves NaN and infinity in C open when Beta is 0. "
+        "Here C is then not read, as in ONNX.",
+    )
+
+    ATensor: Annotated[
+        Input, Field(description="M×K, or K×M if transposed. Any axes before these are batches.")
+    ]
+    BTensor: Annotated[Input, Field(description="K×N, or N×K if transposed, with A's batches.")]
+    CTensor: Annotated[
+        OptionalInput,
+        Field(description="Has the output's sizes. A stride of 0 repeats one row as a bias."),
+    ] = None
+    OutputTensor: Annotated[Output, Field(description="M×N, with A's batches.")]
+    TransA: Annotated[
+        MatrixTransform, Field(description="TRANSPOSE exchanges A's rows and columns first.")
+    ]
+    TransB: Annotated[
+        MatrixTransform, Field(description="TRANSPOSE exchanges B's rows and columns first.")
+    ]
+    Alpha: Annotated[Float, Field(description="Multiplies the product of A and B.")]
+    Beta: Annotated[Float, Field(description="Multiplies C, and does nothing without it.")]
+    FusedActivation: Annotated[Activation | None, Field(description=FUSED_HELP)] = None
+
+    @classmethod
+    def _product(cls, m: int, k: int, n: int, batch: tuple[int, ...] = (), **changes: Any) -> Self:
+        fields: dict[str, Any] = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 1}
+        fields |= changes
+        return cls.from_sizes(
+            ATensor=_transformed((*batch, m, k), fields["TransA"]),
+            BTensor=_transformed((*batch, k, n), fields["TransB"]),
+            OutputTensor=(*batch, m, n),
+            **fields,
+        )
+
+    @classmethod
+    def samples(cls) -> list[Sample]:
+        dense = cls._product(
+            4,
+            6,
+            3,
+            TransB="TRANSPOSE",
+            CTensor=TensorDesc.packed((4, 3)).replace(Strides=(0, 1)),
+            FusedActivation={"Type": "RELU"},
+        )
+        scaled = cls._product(3, 4, 5, (2,), CTensor=(2, 3, 5), Alpha=0.5, Beta=2)
+        return [
+            Sample("A 3×4 matrix times a 4×5 matrix", cls._product(3, 4, 5)),
+            Sample("A dense layer with a bias row and ReLU", dense),
+            Sample("A weight gradient: A transposed", cls._product(6, 4, 3, TransA="TRANSPOSE")),
+            Sample("A batch of two, scaled and added to C", scaled),
+        ]
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> Self:
+        batch = tuple(rng.integers(1, 4, rng.integers(3)))
+        m, k, n = rng.choice([1, 2, 3, 5, 8, 17, 35], 3)
+        return cls._product(
+            m,
+            k,
+            n,
+            batch,
+            CTensor=(*batch, m, n) if rng.random() < 0.6 else None,
+            TransA=str(rng.choice(["NONE", "TRANSPOSE"])),
+            TransB=str(rng.choice(["NONE", "TRANSPOSE"])),
+            Alpha=rng.choice([1, 1, 0.3, -2]),
+            Beta=rng.choice([1, 0, 0.7, -3]),
+            FusedActivation=draw_activation(rng),
+        )
+
+    def _check(self) -> None:
+        *batch, m, k = _transformed(self.ATensor.Sizes, self.TransA)
+        n = _transformed(self.BTensor.Sizes, self.TransB)[-1]
+        b_sizes = _transformed((*batch, k, n), self.TransB)
+        shared = f"its batches and K = {k}" if batch else f"K = {k}"
+        require_sizes(self, "BTensor", b_sizes, f"to match ATensor in {shared}")
+        require_sizes(self, "CTensor", (*batch, m, n), "like the product (a stride of 0 repeats)")
+        require_sizes(self, "OutputTensor", (*batch, m, n), "for this product")
+
+    def _plan(self, tuning: Tuning) -> list[Launch]:
+        return plan_gemm(self, tuning)

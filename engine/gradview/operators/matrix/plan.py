@@ -1,0 +1,72 @@
+"""Plans GEMM: the Gemm struct of gemm_shape.cl, for the plain kernel or a tiled product."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gradview.core.launch import Argument, Launch, assemble
+from gradview.core.tensor import TensorDesc
+from gradview.core.tuning import Tuning
+from gradview.planning.fixed import index_macro, initialiser, table_of
+from gradview.planning.fusion import fused_macro, fused_parameters
+from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product_sums import Product
+
+if TYPE_CHECKING:
+    from gradview.operators.matrix.gemm import GemmDesc
+
+_FILES = ["activation.cl", "gemm_shape.cl"]
+
+
+def _matrices(tensor: TensorDesc, transform: str = "NONE") -> tuple[int, ...]:
+    *batch, row, column = (0, 0, *tensor.element_strides)[-4:]
+    return (*batch, column, row) if transform == "TRANSPOSE" else (*batch, row, column)
+
+
+def plan_gemm(desc: "GemmDesc", tuning: Tuning) -> list[Launch]:
+    output = desc.OutputTensor
+    a, b = _matrices(desc.ATensor, desc.TransA), _matrices(desc.BTensor, desc.TransB)
+    strides = [a, b, _matrices(desc.CTensor or output), _matrices(output)]
+    *batches, rows, columns = (1, *output.Sizes)
+    depth = desc.ATensor.Sizes[-2 if desc.TransA == "TRANSPOSE" else -1]
+    sizes = (batches[-1], rows, columns, depth)
+    adds_c = bool(desc.CTensor and desc.Beta)
+    operands: tuple[Argument, ...] = (
+        "ATensor",
+        "BTensor",
+        "CTensor" if adds_c else None,
+        "OutputTensor",
+        np.float32(desc.Alpha),
+        np.float32(desc.Beta),
+        fused_parameters(desc.FusedActivation),
+    )
+    fused = fused_macro(desc.FusedActivation)
+
+    product = Product(
+        math.prod(batches),
+        rows,
+        columns,
+        depth,
+        left_terms_are_adjacent=a[3] <= a[2],
+        right_terms_are_adjacent=b[2] < b[3],
+    )
+    if tuning.is_large_product(product.multiply_adds) and (tile := best_tile(product, tuning)):
+        defines = {
+            **fused,
+            **index_macro(desc.tensors.values()),
+            "SHAPE": initialiser([*strides, *sizes]),
+            "ADDS_C": str(int(adds_c)),
+        }
+        files = [*_FILES, "gemm_product.cl"]
+        return [
+            product_launch(
+                "gemm_tiled", desc.data_type, files, defines, operands, product, tile, tuning
+            )
+        ]
+
+    kernel = assemble("gemm", desc.data_type, [*_FILES, "long_sum.cl", "gemm.cl"], fused)
+    shape = table_of([*strides, *sizes])
+    return [
+        Launch(kernel, (*operands, shape, np.uint32(output.element_count)), output.element_count)
+    ]

@@ -1,0 +1,116 @@
+"""Plans pooling and its gradients: the Pooling struct of pooling_windows.cl."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gradview.core.launch import Argument, Launch, Scratch, assemble, ceil_div
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import TensorDesc
+from gradview.core.tuning import Tuning
+from gradview.operators.pooling.windows import PooledAxis, pooled_axes
+from gradview.planning.fixed import index_macro, initialiser, table_of
+from gradview.planning.layout import memory_order
+
+_FLAT = PooledAxis(size=1, stride=1, window=1, start=0, end=0, dilation=1)
+_MOST_UNROLLED_TERMS = 64
+# Neighbouring rows share their index arithmetic and many loads.
+_ITEM_ROWS = 8
+_MOST_TERMS_PER_ITEM = 64
+# In narrower planes, items that went down would write scraps of many rows at a time.
+_NARROWEST_FOR_ROWS = 16
+
+
+def summing(desc: OperatorDesc, tuning: Tuning, name: str, setting: int) -> Launch:
+    """A kernel of pooling_sums.cl that reads one tensor."""
+    return _sums(desc, tuning, name, setting, None)
+
+
+def plan_max_pooling(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
+    y, indices = desc.tensors["OutputTensor"], desc.tensors.get("OutputIndicesTensor")
+    by_width = [
+        "OutputIndicesTensor" if indices and indices.dtype.itemsize == width else None
+        for width in (4, 8)
+    ]
+    return [_maxima(desc, tuning, ("OutputTensor", *by_width, None), y, indices or y)]
+
+
+def plan_max_pooling_grad(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
+    windows = TensorDesc.packed(desc.tensors["InputGradientTensor"].Sizes)
+    marks = Scratch(windows.element_count * _mark_bytes(_axes(desc)))
+    return [
+        _maxima(desc, tuning, (None, None, None, marks), windows, windows),
+        _sums(desc, tuning, "max_pooling_grad", 0, marks),
+    ]
+
+
+def _sums(
+    desc: OperatorDesc, tuning: Tuning, name: str, setting: int, marks: Scratch | None
+) -> Launch:
+    *_, (read, source), (written, target) = desc.tensors.items()
+    tensors = source, target, TensorDesc.packed(source.Sizes)
+    files = ["long_sum.cl", "pooling_sums.cl"]
+    return _launch(desc, tuning, name, files, (read, written, marks), tensors, setting)
+
+
+def _maxima(
+    desc: OperatorDesc, tuning: Tuning, results: tuple[Argument, ...], *pooled: TensorDesc
+) -> Launch:
+    tensors, operands = (desc.tensors["InputTensor"], *pooled), ("InputTensor", *results)
+    return _launch(desc, tuning, "max_pooling", ["pooling_max.cl"], operands, tensors)
+
+
+def _launch(
+    desc: OperatorDesc,
+    tuning: Tuning,
+    name: str,
+    files: list[str],
+    operands: tuple[Argument, ...],
+    tensors: Sequence[TensorDesc],
+    setting: int = 0,
+) -> Launch:
+    """`tensors` are the kernel's SOURCE, TARGET and INDICES."""
+    axes, sizes = _axes(desc), _place(tensors[1].Sizes, depth=1)
+    shape = [
+        [(a.size, a.window_count, a.window, a.stride, a.start, a.dilation) for a in axes],
+        sizes,
+        [_place(tensor.element_strides, depth=0) for tensor in tensors],
+        memory_order(max(tensors, key=lambda tensor: tensor.element_count))[-1] == 1,
+        setting,
+    ]
+    defines: dict[str, int | str] = {"MARK": "ushort" if _mark_bytes(axes) == 2 else "uint"}
+    defines["FINDS_WINNERS"], item_rows = 1, 1
+    if tuning.is_large(desc.tensors.values()):
+        reach = max(setting, *(a.start + a.size + a.end + a.stride + a.dilation for a in axes))
+        defines |= {"SHAPE": initialiser(shape), **index_macro(desc.tensors.values(), reach)}
+        defines["FINDS_WINNERS"] = int(any(operands[2:]))
+        z, y, x = (ceil_div(a.span, a.stride) if name.endswith("_grad") else a.window for a in axes)
+        if (terms := z * y * x) <= _MOST_UNROLLED_TERMS:
+            defines |= {"MOST(a)": f"((a) == 0 ? {z} : (a) == 1 ? {y} : {x})", "MOST_TERMS": terms}
+            item_rows = _item_rows(sizes[3], sizes[4], terms)
+        defines["ITEM_ROWS"] = item_rows
+    kernel = assemble(name, desc.data_type, ["pooling_windows.cl", *files], defines)
+    items = tensors[1].element_count // sizes[3] * ceil_div(sizes[3], item_rows)
+    return Launch(kernel, (*operands, table_of(shape), np.uint32(items)), items)
+
+
+def _axes(desc: OperatorDesc) -> list[PooledAxis]:
+    whole = desc.tensors.get("InputTensor") or desc.tensors["OutputGradientTensor"]
+    return [_FLAT, *pooled_axes(desc, whole.Sizes)][-3:]
+
+
+def _place(values: tuple[int, ...], depth: int) -> tuple[int, ...]:
+    return values if len(values) == 5 else (*values[:2], depth, *values[2:])
+
+
+def _mark_bytes(axes: list[PooledAxis]) -> int:
+    return 2 if math.prod(min(axis.span, axis.size) for axis in axes) <= 2**16 else 4
+
+
+def _item_rows(height: int, width: int, terms: int) -> int:
+    """Rather a number that divides the height: a ragged last item needs a branch for each row."""
+    if width < _NARROWEST_FOR_ROWS:
+        return 1
+    most = min(_ITEM_ROWS, _MOST_TERMS_PER_ITEM // terms, height)
+    return next((rows for rows in range(most, most // 2, -1) if height % rows == 0), most)

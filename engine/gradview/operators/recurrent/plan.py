@@ -1,0 +1,92 @@
+"""Plans RNN, GRU and LSTM: one launch for all steps, or for a large one a product for each step."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gradview.core.launch import Kernel, Launch, Scratch, assemble, ceil_div, scratch_limit
+from gradview.core.tuning import Tuning
+from gradview.operators.recurrent.kernel_layout import FILES, FLOAT_BYTES, Network
+from gradview.planning.fixed import index_macro, initialiser, table_of
+from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product_sums import Product
+
+# A launch for each step pays only if a step has this share of a large product's work.
+_STEPS_IN_A_LARGE_PRODUCT = 256
+
+
+def plan_recurrent(network: Network, tuning: Tuning) -> list[Launch]:
+    per_step = network.sequences * network.gates * network.units * (network.units + network.inputs)
+    is_large = tuning.is_large_product(per_step * min(network.steps, _STEPS_IN_A_LARGE_PRODUCT))
+    return (is_large and _as_products(network, tuning)) or _plain(network, tuning)
+
+
+def _plain(network: Network, tuning: Tuning) -> list[Launch]:
+    """Sequences go in several waves if all their states at once would take too much memory."""
+    kernel = assemble(
+        "recurrent",
+        network.desc.data_type,
+        [*FILES, "long_sum.cl", "recurrent.cl"],
+        network.defines,
+    )
+    room = scratch_limit(network.desc.tensors.values()) // network.sequence_bytes
+    wave, group = min(network.sequences, max(1, room)), tuning.work_group_size
+    arguments = (
+        *network.arguments(Scratch(wave * network.sequence_bytes)),
+        table_of(network.shape),
+    )
+    return [
+        Launch(
+            kernel,
+            (*arguments, np.int64(first)),
+            min(wave, network.sequences - first) * group,
+            group,
+        )
+        for first in range(0, network.sequences, wave)
+    ]
+
+
+def _as_products(network: Network, tuning: Tuning) -> list[Launch]:
+    """Empty where the products have no room, or no tile that suits them."""
+    tensors, rows = network.desc.tensors.values(), network.gates * network.units
+    states = Scratch(network.sequences * network.sequence_bytes)
+    step_bytes = network.sequences * rows * FLOAT_BYTES
+    longest_chunk = (scratch_limit(tensors) - states.size_in_bytes) // step_bytes
+    if longest_chunk < 1:
+        return []
+    chunk = ceil_div(network.steps, ceil_div(network.steps, longest_chunk))
+    projected, shared = Scratch(chunk * step_bytes), network.arguments(states)
+    defines = network.defines
+    defines |= {"SHAPE": initialiser(network.shape), "CHUNK_STEPS": chunk}
+    defines |= index_macro(tensors, scratch_limit(tensors) // FLOAT_BYTES)
+
+    def launch(name: str, rows: int, columns: int, terms: int, **own: int) -> Launch | None:
+        product = Product(network.directions, rows, columns, terms, right_terms_are_adjacent=True)
+        if not (tile := best_tile(product, tuning)):
+            return None
+        files, data_type = [*FILES, "recurrent_products.cl"], network.desc.data_type
+        return product_launch(name, data_type, files, defines | own, shared, product, tile, tuning)
+
+    def step(first: int, last: int) -> Launch | None:
+        unit_rows = 2 ** (last - first).bit_length()
+        sizes = unit_rows * network.units, network.batch, network.units
+        return launch(
+            "recurrent_step", *sizes, FIRST_GATE=first, LAST_GATE=last, UNIT_ROWS=unit_rows
+        )
+
+    waits_for_reset = network.gates == 3 and not network.linear_before_reset
+    phases = [step(0, 1), step(2, 2)] if waits_for_reset else [step(0, network.gates - 1)]
+    project = launch("recurrent_project", rows, chunk * network.batch, network.inputs, PROJECTS=1)
+    if not project or not all(phases):
+        return []
+    start, end = (
+        Launch(Kernel(name, project.kernel.source), shared, network.sequences * network.units)
+        for name in ("recurrent_start", "recurrent_end")
+    )
+    steps = [
+        replace(part, arguments=(*shared, projected, np.uint32(done)))
+        for done in range(network.steps)
+        for part in (None if done % chunk else project, *phases)
+        if part
+    ]
+    return [start, *steps, end]

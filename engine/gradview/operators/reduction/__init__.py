@@ -1,0 +1,1 @@
+"""Reductions, and softmax, which is built from two of them."""

@@ -1,0 +1,68 @@
+"""Plans the functions of REDUCE, and softmax. The modes are those of each kernel's enum."""
+
+from collections.abc import Sequence
+
+from gradview.core.axes import collapsed
+from gradview.core.launch import Launch, Scratch
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import TensorDesc
+from gradview.core.tuning import Tuning
+from gradview.planning.chunks import plan_cells
+from gradview.planning.groups import Grouping
+from gradview.planning.in_registers import launch_in_registers
+from gradview.planning.reduction import Reduction
+
+_TENSORS = ("InputTensor", "OutputTensor")
+_SUM_MODES = ("SUM", "L1", "SUM_SQUARE", "AVERAGE", "L2", "LOG_SUM")
+_LARGEST, _LAST_OF_EQUALS, _INDEX_32, _INDEX_64 = 1, 2, 4, 8
+
+_EXPONENTIALS = Reduction(("exponentials.cl", "reduce_exponentials.cl"), state_bytes=4)
+_PEAK, _SUM, _LOG_SUM_EXP = range(3)
+_EXPONENTIALS_BYTES = 8
+
+
+def plan_reduce(
+    desc: OperatorDesc,
+    tuning: Tuning,
+    function: str,
+    axes: Sequence[int],
+    last_of_equals: bool = False,
+) -> list[Launch]:
+    if function == "LOG_SUM_EXP":
+        return _plan_exponentials(desc, tuning, axes, _LOG_SUM_EXP)
+    if function in _SUM_MODES:
+        reduction, mode = Reduction(("reduce_sum.cl",), state_bytes=8), _SUM_MODES.index(function)
+    elif function == "MULTIPLY":
+        reduction, mode = Reduction(("reduce_product.cl",), state_bytes=16), 0
+    else:
+        reduction = Reduction(("reduce_extreme.cl",), 2 * max(4, desc.data_type.dtype.itemsize))
+        mode = _LARGEST * function.endswith("MAX") | _LAST_OF_EQUALS * last_of_equals
+        if function.startswith("ARG"):
+            mode |= _INDEX_32 if desc.tensors["OutputTensor"].dtype.itemsize == 4 else _INDEX_64
+    return reduction.plan(desc, tuning, axes, _TENSORS, mode)
+
+
+def plan_softmax(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
+    return _plan_exponentials(desc, tuning, [desc.tensors["InputTensor"].rank - 1], _SUM)
+
+
+def _plan_exponentials(
+    desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], mode: int
+) -> list[Launch]:
+    x, y = desc.tensors.values()
+    files = ["exponentials.cl", "exponentials_held.cl"]
+    defines = {"ONLY_LOG_SUM": int(mode == _LOG_SUM_EXP)}
+    grouping = Grouping([x, y], axes)
+    if held := launch_in_registers("exponentials_held", files, defines, grouping, _TENSORS, tuning):
+        return [held]
+
+    operands = (*_TENSORS, Scratch(grouping.groups * _EXPONENTIALS_BYTES))
+    launches = [
+        *_EXPONENTIALS.plan(desc, tuning, axes, operands, _PEAK),
+        *_EXPONENTIALS.plan(desc, tuning, axes, operands, mode),
+    ]
+    if mode == _SUM:
+        tensors = [x, y, TensorDesc.packed(collapsed(x.Sizes, axes))]
+        files = ["exponentials.cl", "softmax.cl"]
+        launches.append(plan_cells("softmax", files, {}, tensors, y, operands, tuning))
+    return launches

@@ -1,0 +1,115 @@
+"""Plans the two-pass gathers: resample_tiled.cl with its tile, or resample_serial.cl."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gradview.core.launch import Argument, Launch, assemble, ceil_div
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array, TensorDesc
+from gradview.core.tuning import Tuning
+from gradview.operators.resampling.axis_map import AxisMap, Pick
+from gradview.operators.resampling.taps import Tables, tabulate
+from gradview.planning.chunks import BITS_TYPE
+from gradview.planning.fixed import initialiser
+
+_WIDEST_ACCESS = 16
+_FLOAT_BYTES = 4
+_CELL_BYTES = _FLOAT_BYTES * 33 / 32  # of a skewed tile
+# A work-group reads and writes at most about this many times its tile's bytes.
+_TRAFFIC_PER_TILE = 2
+_SIZE_MACROS = ("SOURCE_DEPTH", "SOURCE_HEIGHT", "SOURCE_WIDTH", "DEPTH", "HEIGHT", "WIDTH")
+_SERIAL_ROWS = 8
+# resample_serial.cl keeps sixteen rows on its stack.
+_WIDEST_SERIAL_ROW = 4096
+
+
+def tiled_launch(
+    desc: OperatorDesc, axes: Sequence[AxisMap], tuning: Tuning, transposed: bool
+) -> Launch | None:
+    """None unless the tensors are packed, resampled on their last axes, and a row fits."""
+    source, target = desc.tensors.values()
+    widest = _WIDEST_SERIAL_ROW if tuning.is_serial else tuning.local_memory_bytes / _CELL_BYTES
+    if not (
+        len(axes) >= 2
+        and all(axis.is_identity for axis in axes[:-3])
+        and not all(axis.is_identity for axis in axes)
+        and source.is_packed
+        and target.is_packed
+        and source.Sizes[-1] <= widest
+    ):
+        return None
+    down, across = (tabulate([axis], transposed) for axis in axes[-2:])
+    resamples_planes = len(axes) > 2 and not axes[-3].is_identity
+    through = tabulate([axes[-3]], transposed) if resamples_planes else None
+    sizes = [n for t in (source, target) for n in (t.Sizes[-3] if through else 1, *t.Sizes[-2:])]
+    rows = target.element_count // target.Sizes[-1]
+
+    if tuning.is_serial:
+        across = replace(across, taps=np.pad(across.taps, ((0, -len(across.taps) % 8), (0, 0))))
+        name, tile_rows = "resample_serial", _SERIAL_ROWS
+        defines: dict[str, int | str] = {"WIDEST": _WIDEST_SERIAL_ROW}
+        fields = [*sizes, rows, across.most_taps]
+        shape: Argument = np.array(fields, np.uint32)
+        if tuning.is_large([source, target]):
+            defines["SHAPE"] = initialiser(fields)
+    else:
+        is_weighted = axes[-1].pick is Pick.LINEAR
+        tile_rows = _tile_rows(source, target, tuning, is_weighted and down.most_taps > 2)
+        name, shape = "resample_tiled", np.uint32(rows)
+        defines = {
+            **dict(zip(_SIZE_MACROS, sizes, strict=True)),
+            "PLANE_TAPS": through.most_taps if through else 1,
+            "ROW_TAPS": down.most_taps,
+            "COLUMN_TAPS": across.most_taps,
+            "WEIGHTED": int(is_weighted),
+            "WORKERS": tuning.tile_workers,
+            "TILE_ROWS": tile_rows,
+            **_accesses(source, target),
+        }
+    tables = [each.taps if each else None for each in (through, down, across)]
+    tables += [_weights_by_tap(each) if each else None for each in (through, down, across)]
+    return Launch(
+        assemble(name, target.DataType, ["taps.cl", f"{name}.cl"], defines),
+        (*desc.tensors, shape, *tables),
+        ceil_div(rows, tile_rows) * tuning.tile_workers,
+        tuning.tile_workers,
+    )
+
+
+def _tile_rows(
+    source: TensorDesc, target: TensorDesc, tuning: Tuning, has_many_weights: bool
+) -> int:
+    # FLOAT16 with many weights is held back by arithmetic, which a larger tile shares better.
+    stretch = 2 if has_many_weights and target.dtype.itemsize == 2 else 1
+    rows = target.element_count // target.Sizes[-1]
+    bytes_per_row = (source.size_in_bytes + target.size_in_bytes) / rows
+    most = min(
+        stretch * tuning.tile_bytes / (source.Sizes[-1] * _FLOAT_BYTES),
+        tuning.local_memory_bytes / (source.Sizes[-1] * _CELL_BYTES),
+        math.ceil(stretch**2 * _TRAFFIC_PER_TILE * tuning.tile_bytes / bytes_per_row),
+    )
+    return 1 << int(math.log2(max(most, 1)))
+
+
+def _accesses(source: TensorDesc, target: TensorDesc) -> dict[str, int | str]:
+    item_bytes, shrinks = target.dtype.itemsize, source.Sizes[-1] >= 2 * target.Sizes[-1]
+    widths = {
+        "LOAD": math.gcd(source.Sizes[-1], _WIDEST_ACCESS // item_bytes),
+        # When rows shrink, one cell's taps already fill the registers.
+        "STORE": math.gcd(target.Sizes[-1], 1 if shrinks else 2),
+    }
+    defines: dict[str, int | str] = {"SKEWED": int(shrinks)}
+    for name, lanes in widths.items():
+        defines[f"{name}_LANES"] = lanes
+        defines[f"{name}_SUFFIX"] = lanes if lanes > 1 else ""
+        defines[f"{name}_BITS"] = BITS_TYPE[lanes * item_bytes]
+    return defines
+
+
+def _weights_by_tap(tables: Tables) -> Array:
+    _, counts, weights_at = tables.taps.T
+    tap = np.arange(tables.most_taps)[:, np.newaxis]
+    return np.where(tap < counts, tables.weights.take(weights_at + tap, mode="clip"), 0)

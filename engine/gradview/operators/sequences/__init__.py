@@ -1,0 +1,1 @@
+"""Running products and arithmetic sequences."""

@@ -1,0 +1,79 @@
+"""Plans operators that only move cells, with the kernels of movement.cl."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradview.core.enums import TensorDataType
+from gradview.core.launch import Argument, Kernel, Launch, Scratch, assemble
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
+
+_PADDING_MODES = ("CONSTANT", "EDGE", "REFLECTION", "SYMMETRIC", "WRAP")  # as in the kernel's enum
+
+
+@dataclass(frozen=True)
+class Box:
+    """Cells of a tensor or a table: where the first lies, and the step along each axis."""
+
+    memory: str | Scratch | Array
+    steps: Sequence[int]
+    start: int = 0
+
+
+def box_in(
+    desc: OperatorDesc, name: str, corner: Sequence[int] = (), steps: Sequence[int] = ()
+) -> Box:
+    """`corner` and `steps` count cells of the tensor. Left out, they take all of it."""
+    strides = desc.tensors[name].element_strides
+    return Box(
+        name,
+        [stride * step for stride, step in zip(strides, steps or [1] * len(strides), strict=True)],
+        sum(stride * index for stride, index in zip(strides, corner, strict=False)),
+    )
+
+
+def bits_of(data_type: TensorDataType) -> TensorDataType:
+    """The unsigned integer type of the same size."""
+    return TensorDataType(f"UINT{8 * data_type.dtype.itemsize}")
+
+
+def _kernel(name: str, desc: OperatorDesc) -> Kernel:
+    return assemble(name, bits_of(desc.data_type), ["movement.cl"], {})
+
+
+def copy_box(desc: OperatorDesc, sizes: Sequence[int], source: Box, target: Box) -> Launch:
+    # Axes that follow on from each other on both sides are merged, which saves a division each.
+    axes = [(1, 0, 0)]
+    for size, read, write in zip(sizes, source.steps, target.steps, strict=True):
+        if axes[-1][0] == 1 or axes[-1][1:] == (size * read, size * write):
+            axes[-1] = (axes[-1][0] * size, read, write)
+        elif size > 1:
+            axes.append((size, read, write))
+    table = np.array([[value % 2**64 for value in axis] for axis in axes], np.uint64)
+    cells = math.prod(sizes)
+    starts = (np.uint64(source.start), np.uint64(target.start))
+    return Launch(
+        _kernel("copy_box", desc),
+        (source.memory, target.memory, *starts, table, np.int32(len(axes)), np.uint32(cells)),
+        cells,
+    )
+
+
+def fill_with_zeros(desc: OperatorDesc, name: str) -> Launch:
+    tensor = desc.tensors[name]
+    zero = Box(np.zeros(1, tensor.dtype), [0] * tensor.rank)
+    return copy_box(desc, tensor.Sizes, zero, box_in(desc, name))
+
+
+def pad(desc: OperatorDesc, start_padding: Sequence[int], mode: str, value: float) -> Launch:
+    x, y = desc.tensors.values()
+    columns = [x.Sizes, y.Sizes, start_padding, x.element_strides, y.element_strides]
+    with np.errstate(over="ignore"):
+        bits = np.array([value], x.dtype).view(bits_of(x.DataType).dtype)[0]
+    axes = np.array(columns, np.int64).T
+    settings = (np.int32(x.rank), np.int32(_PADDING_MODES.index(mode)), bits)
+    arguments: tuple[Argument, ...] = (*desc.tensors, axes, *settings, np.uint32(y.element_count))
+    return Launch(_kernel("pad", desc), arguments, y.element_count)

@@ -1,0 +1,1 @@
+"""Which cells feed which, through one operator or a whole program."""

@@ -1,0 +1,134 @@
+"""What a resampling, or its gradient, gives with other links than the right ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gradview.core.operator import GradientDesc
+from gradview.operators.resampling.axis_map import AxisMap, Pick
+from gradview.validate.case import Case, Outputs
+from gradview.validate.links import Links, straight
+from gradview.validate.mistakes.positions import (
+    clamped_taps,
+    drift_links,
+    exact_positions,
+    float32_positions,
+    inside,
+    links_at,
+    resampled,
+)
+from gradview.validate.mistakes.variant import Variant
+
+Axes = list[AxisMap]
+
+
+def as_kernels_loop(axes: Axes) -> Iterator[list[Links]]:
+    """Forward links with both taps of every blended axis, whatever their weights."""
+    for first_blended in dict.fromkeys((len(axes), max(len(axes) - 2, 0), 0)):
+        for prepare in (lambda positions: positions, inside):
+            yield [
+                straight(axis.input_size)
+                if axis.is_identity and number < first_blended
+                else clamped_taps(prepare(exact_positions(axis)), axis.pick)
+                for number, axis in enumerate(axes)
+            ]
+
+
+def oriented(case: Case, forward: Sequence[Links]) -> list[Links]:
+    is_gradient = isinstance(case.desc, GradientDesc)
+    return [links.reversed() if is_gradient else links for links in forward]
+
+
+def when_moved(case: Case, axes: Axes, moved: Axes, cause: str) -> Iterator[Variant]:
+    """The code that makes this mistake probably has float32 positions as well."""
+    links = exact_links(moved)
+    if _key(links) == _key(exact_links(axes)):
+        return
+    yield from when_linked(case, links, cause, moved)
+    if moved[0].pick is not Pick.LINEAR:
+        float32_alone = set(map(_key, float32_links(axes)))
+        for links in float32_links(moved):
+            if _key(links) not in float32_alone:
+                yield from when_linked(case, links, cause)
+
+
+def exact_links(axes: Axes) -> list[Links]:
+    return [links_at(exact_positions(axis), axis.pick) for axis in axes]
+
+
+def float32_links(axes: Axes) -> Iterator[list[Links]]:
+    seen = {_key(exact_links(axes))}
+    for positions in zip(*map(float32_positions, axes), strict=True):
+        links = [links_at(p, axes[0].pick) for p in positions]
+        if (key := _key(links)) not in seen:
+            seen.add(key)
+            yield links
+
+
+def _key(axes: Sequence[Links]) -> bytes:
+    return b"".join(column.tobytes() for links in axes for column in links)
+
+
+def when_linked(
+    case: Case, forward: Sequence[Links], cause: str, drifting: Sequence[AxisMap] = ()
+) -> Iterator[Variant]:
+    drifts = oriented(case, list(map(drift_links, drifting)))
+    if outputs := result_of(case, oriented(case, forward), drifts):
+        yield Variant(outputs, cause)
+
+
+def result_of(case: Case, axes: Sequence[Links], drifts: Sequence[Links]) -> Outputs | None:
+    """None if the one cell that is worked out first already differs from the given one."""
+    (x,), (name, at) = case.inputs.values(), case.witness
+
+    def narrowed(group: Sequence[Links]) -> list[Links]:
+        kept = (links.where(links.targets == i) for links, i in zip(group, at, strict=False))
+        return [links._replace(targets=links.targets * 0) for links in kept]
+
+    cell = resampled(x, narrowed(axes), [1] * x.ndim, narrowed(drifts))
+    if not case.matches_witness(replace(cell, roundings=2 * x.ndim)):
+        return None
+    return {name: resampled(x, axes, case.given[name].shape, drifts)}
+
+
+def when_spilled(case: Case, axes: Axes, loose: Sequence[Links]) -> Iterator[Variant]:
+    """A tap one past the end of a row lands on the next row. Past the buffer it counts as 0."""
+    (x,), (name, _) = case.inputs.values(), case.witness
+    sizes = [axis.input_size for axis in axes]
+    ends = [(int(links.sources.min()), int(links.sources.max())) for links in loose]
+    if any(low < -1 or high > n for (low, high), n in zip(ends, sizes, strict=True)):
+        return
+    reach = [
+        np.arange(min(low, 0), max(high + 1, n)) for (low, high), n in zip(ends, sizes, strict=True)
+    ]
+    if list(map(len, reach)) == sizes:
+        return
+    count = int(np.prod(sizes))
+    addresses = np.asarray(
+        sum(at * int(np.prod(sizes[a + 1 :])) for a, at in enumerate(np.ix_(*reach)))
+    )
+    addresses = np.where((addresses >= 0) & (addresses < count), addresses, count)
+
+    def shifted(group: Sequence[Links]) -> list[Links]:
+        pairs = zip(group, reach, strict=True)
+        return oriented(
+            case, [links._replace(sources=links.sources - at[0]) for links, at in pairs]
+        )
+
+    links, drifts = shifted(loose), shifted(list(map(drift_links, axes)))
+    if isinstance(case.desc, GradientDesc):
+        wide = resampled(x, links, addresses.shape, drifts)
+        values, magnitude, terms, slack = (
+            np.bincount(addresses.ravel(), np.broadcast_to(part, addresses.shape).ravel())[
+                :count
+            ].reshape(sizes)
+            for part in (wide.values, wide.magnitude, wide.terms, wide.slack)
+        )
+        result = replace(wide, values=values, magnitude=magnitude, terms=terms, slack=slack)
+    else:
+        result = resampled(np.append(x, 0)[addresses], links, case.given[name].shape, drifts)
+    cause = (
+        "The code probably does not clamp, so a tap past the edge lands in the neighbouring row."
+    )
+    yield Variant({name: result}, cause)

@@ -1,0 +1,130 @@
+"""Mistakes in comparing: gates, maxima and their ties."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gradview import reference
+from gradview.core.tensor import Array
+from gradview.reference import Expected
+from gradview.validate.case import Case, Outputs
+from gradview.validate.mistakes.variant import Variant
+from gradview.validate.terms import pooling_windows
+
+_GATES = ("ACTIVATION_RELU_GRAD", "ELEMENT_WISE_CLIP_GRAD")
+_MAX_POOLINGS = ("MAX_POOLING", "MAX_POOLING1", "MAX_POOLING2")
+# What a NaN amounts to when every comparison with it is simply false.
+_NAN_ACTS_AS = dict.fromkeys(
+    (*_MAX_POOLINGS, "MAX_POOLING_GRAD", "ACTIVATION_RELU", "ELEMENT_WISE_MAX", "ARGMAX", "MAX"),
+    (-np.inf,),
+) | {
+    **dict.fromkeys(("ELEMENT_WISE_MIN", "ARGMIN", "MIN", "ACTIVATION_RELU_GRAD"), (np.inf,)),
+    **dict.fromkeys(
+        ("ELEMENT_WISE_CLIP", "ELEMENT_WISE_CLIP1", "ELEMENT_WISE_CLIP_GRAD"), (-np.inf, np.inf)
+    ),
+}
+
+
+def greater_or_equal(case: Case) -> Iterator[Variant]:
+    desc: Any = case.desc
+    kind, x = _kind(case), case.inputs.get("InputTensor", np.empty(0))
+    if kind in _GATES:
+        limits = {"0": x == 0}
+        if kind == "ELEMENT_WISE_CLIP_GRAD":
+            low, high = x == np.float64(desc.Min), x == np.float64(desc.Max)
+            limits = {"Min or Max": low | high, "Min": low, "Max": high}
+        for words, on_limit in limits.items():
+            dx = np.where(_open_gates(case) | on_limit, case.inputs["InputGradientTensor"], 0)
+            cause = f"The code probably lets the gradient through where the input equals {words}."
+            yield Variant(_only(case, dx), cause)
+    elif kind in (*_MAX_POOLINGS, "MAX_POOLING_GRAD"):
+        cells, is_best = _maxima(case)
+        last = cells[np.arange(len(cells)), cells.shape[1] - 1 - is_best[:, ::-1].argmax(1)]
+        cause = "The code probably compares with >=, so the last of a window's equal maxima wins."
+        if kind == "MAX_POOLING_GRAD":
+            yield Variant(_scattered(case, last, case.inputs["InputGradientTensor"].ravel()), cause)
+        elif "OutputIndicesTensor" in desc.outputs:
+            indices = Expected(last.reshape(desc.OutputTensor.Sizes))
+            yield Variant({**case.expected, "OutputIndicesTensor": indices}, cause)
+    elif kind in ("ARGMAX", "ARGMIN"):
+        mirrored = reference.evaluate(desc, {"InputTensor": np.flip(x, desc.Axes)})["OutputTensor"]
+        indices = Expected(x.size // mirrored.values.size - 1 - mirrored.values)
+        cause = "The code probably has >= for >, or the reverse, so the wrong one of equals wins."
+        yield Variant({"OutputTensor": indices}, cause)
+
+
+def shared_maxima(case: Case) -> Iterator[Variant]:
+    if _kind(case) != "MAX_POOLING_GRAD":
+        return
+    cells, is_best = _maxima(case)
+    dy = case.inputs["InputGradientTensor"].reshape(-1, 1).astype(np.float64)
+    for words, shares in (("all", dy), ("a share", dy / is_best.sum(1, keepdims=True))):
+        cause = f"The code probably gives {words} of the gradient to each of equal maxima."
+        terms = np.broadcast_to(shares, cells.shape)[is_best]
+        yield Variant(_scattered(case, cells[is_best], terms, roundings=6), cause)
+
+
+def mask_multiplied(case: Case) -> Iterator[Variant]:
+    kind = _kind(case)
+    cause = "The code probably multiplies by a mask of 0 and 1, and 0 × inf or 0 × NaN is NaN."
+    if kind in _GATES:
+        yield Variant(_only(case, _open_gates(case) * case.inputs["InputGradientTensor"]), cause)
+    elif kind == "ACTIVATION_RELU":
+        x = case.inputs["InputTensor"]
+        yield Variant(_only(case, (x > 0) * x), cause)
+    elif kind == "MAX_POOLING_GRAD":
+        cells, is_best = _maxima(case)
+        mask = np.arange(cells.shape[1]) == is_best.argmax(1)[:, None]
+        terms = mask * case.inputs["InputGradientTensor"].reshape(-1, 1)
+        yield Variant(_scattered(case, cells[cells >= 0], terms[cells >= 0]), cause)
+
+
+def nan_ignored(case: Case) -> Iterator[Variant]:
+    compared = {n: x for n, x in case.inputs.items() if "Gradient" not in n and np.isnan(x).any()}
+    cause = "The code probably uses fmax, fmin or a comparison that treats NaN as an extreme value."
+    for stand_in in _NAN_ACTS_AS.get(_kind(case), ()) if compared else ():
+        changed = {name: np.where(np.isnan(x), stand_in, x) for name, x in compared.items()}
+        yield Variant(reference.evaluate(case.desc, {**case.inputs, **changed}), cause)
+
+
+def maximum_from_zero(case: Case) -> Iterator[Variant]:
+    if _kind(case) in (*_MAX_POOLINGS, "MAX"):
+        floored = Expected(np.maximum(case.expected["OutputTensor"].values, 0))
+        cause = "The code probably starts its maximum at 0, so a negative one is lost."
+        yield Variant({**case.expected, "OutputTensor": floored}, cause)
+
+
+def _kind(case: Case) -> str:
+    """The operator, or a reduction's function."""
+    return str(getattr(case.desc, "Function", case.desc.operator_type))
+
+
+def _only(case: Case, values: Array) -> Outputs:
+    (name,) = case.desc.outputs
+    return {name: Expected(values.astype(np.float64) if values.dtype.kind == "f" else values)}
+
+
+def _open_gates(case: Case) -> Array:
+    ones = np.ones_like(case.inputs["InputGradientTensor"])
+    (gates,) = reference.evaluate(case.desc, {**case.inputs, "InputGradientTensor": ones}).values()
+    return gates.values.astype(bool)
+
+
+def _maxima(case: Case) -> tuple[Array, Array]:
+    """Each window's flat cells, with −1 for none, and which of them hold its maximum."""
+    x, tensors = case.inputs["InputTensor"], case.desc.tensors
+    pooled = tensors.get("InputGradientTensor") or tensors["OutputTensor"]
+    windows = pooling_windows(case.desc, x.shape, pooled.Sizes)
+    values = np.where(windows.used, x[windows.sources], x[~np.isnan(x)].min(initial=0))
+    is_best = windows.used & ((values == values.max(1, keepdims=True)) | np.isnan(values))
+    return np.where(windows.used, np.ravel_multi_index(windows.sources, x.shape), -1), is_best
+
+
+def _scattered(case: Case, cells: Array, terms: Array, roundings: int = 0) -> Outputs:
+    x = case.inputs["InputTensor"]
+    values, magnitude, counts = (
+        np.bincount(cells, weights, x.size).reshape(x.shape)
+        for weights in (terms, np.abs(terms), None)
+    )
+    return {"OutputGradientTensor": Expected(values, magnitude, counts, roundings)}

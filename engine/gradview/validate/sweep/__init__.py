@@ -1,0 +1,1 @@
+"""Tries a user's kernel on many awkward cases, and shrinks the first that fails."""

@@ -1,0 +1,129 @@
+"""The worst cells of a result, each with the sum that it should have been."""
+
+import time
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from gradview import reference
+from gradview.core.tensor import Array, index_of
+from gradview.reference.activation import activated
+from gradview.trace.nudging import MOST_CELLS_TRACED, Link, Tracer
+from gradview.validate.case import Case, TooLargeError
+from gradview.validate.report import Read, WrongCell, number_text
+from gradview.validate.terms import Factor, Terms, terms_of
+
+MOST_CELLS = 5
+_MOST_TERMS_WRITTEN = 12
+_MOST_READS = 600
+_TRACING_SECONDS = 1.0
+
+
+@np.errstate(all="ignore")
+def worst_cells(case: Case) -> tuple[WrongCell, ...]:
+    """The wrong cells with the largest errors, the largest first."""
+    found = []
+    for name, comparison in case.comparisons.items():
+        wrong = np.flatnonzero(comparison.error > comparison.tolerance)
+        for flat in wrong[np.argsort(-comparison.error.flat[wrong], kind="stable")[:MOST_CELLS]]:
+            at = index_of(flat, comparison.error.shape)
+            arrays = (case.given[name], comparison.expected, comparison.tolerance)
+            got, expected, tolerance = (array[at].item() for array in arrays)
+            found.append((comparison.error[at], WrongCell(name, at, got, expected, tolerance)))
+    found.sort(key=lambda pair: -pair[0])
+    deadline = time.monotonic() + _TRACING_SECONDS
+    return tuple(_with_sum(case, cell, deadline) for _, cell in found[:MOST_CELLS])
+
+
+def _with_sum(case: Case, cell: WrongCell, deadline: float) -> WrongCell:
+    try:
+        terms = terms_of(case.desc, case.inputs, tuple(np.array([at]) for at in cell.index))
+    except TooLargeError:
+        return cell
+    if terms:
+        return _from_terms(cell, terms)
+    size = sum(tensor.element_count for tensor in case.desc.tensors.values())
+    if size > MOST_CELLS_TRACED or time.monotonic() > deadline:
+        return cell
+    return _from_trace(case, cell)
+
+
+def _from_terms(cell: WrongCell, terms: Terms) -> WrongCell:
+    columns = np.flatnonzero(terms.used[0])
+    read = [factor for factor in terms.factors if factor.tensor]
+    reads = [_read(factor, (0, k)) for k in columns[:_MOST_READS] for factor in read]
+    reads += [_read(terms.addend, (0,))] if terms.addend else []
+    cell = replace(cell, reads=tuple(reads), reads_all=len(columns) <= _MOST_READS)
+
+    total = reference.Expected(terms.products.sum(1) * terms.scale + terms.added)
+    if np.isnan(activated(terms.activation, total).values[0]) != np.isnan(cell.expected):
+        return cell  # the NaN comes from an infinite weight on padding, which is no cell
+    written = [
+        "×".join((_value if f.tensor else _weight)(f.values[0, k]) for f in terms.factors)
+        for k in columns[:_MOST_TERMS_WRITTEN]
+    ]
+    if not written and not terms.addend and not terms.activation:
+        return replace(cell, sum=f"{number_text(cell.expected)}, since no cell adds to it")
+    text = _joined(written, len(columns))
+    if terms.alpha != 1:
+        text = f"{_value(terms.alpha)}×({text})"
+    if terms.divisor is not None:
+        text = f"({text}) / {number_text(terms.divisor[0])}"
+    if terms.addend:
+        text += (
+            " + " + f"{_value(terms.beta)}×" * (terms.beta != 1) + _value(terms.addend.values[0])
+        )
+    if terms.activation:
+        name = terms.activation.Type.removeprefix("ACTIVATION_").removeprefix("ELEMENT_WISE_")
+        text = f"{name.lower()}({text})"
+    return replace(cell, sum=f"{number_text(cell.expected)} = {text}")
+
+
+def _from_trace(case: Case, cell: WrongCell) -> WrongCell:
+    trace = Tracer(case.desc, case.inputs).trace(cell.tensor, cell.index)
+    values = {link: case.inputs[link.tensor][link.index].item() for link in trace.links}
+    reads = tuple(Read(link.tensor, link.index, value) for link, value in values.items())
+    cell = replace(cell, reads=reads, reads_all=trace.is_complete)
+    links = [link for link in trace.links if link.slope != 0]
+    if not (trace.is_complete and links and _is_weighted_sum(case, cell, links)):
+        return cell
+    written = [f"{_value(float(f'{link.slope:.6g}'))}×{_value(values[link])}" for link in links]
+    return replace(cell, sum=f"{number_text(cell.expected)} = {_joined(written, len(links))}")
+
+
+def _is_weighted_sum(case: Case, cell: WrongCell, links: list[Link]) -> bool:
+    """Slopes times values can hit the cell by chance, so they must do so for other values too."""
+    if not all(link.is_smooth and case.inputs[link.tensor].dtype.kind == "f" for link in links):
+        return False
+    moved = {name: values.astype(np.float64) for name, values in case.inputs.items()}
+    for link, change in zip(links, np.linspace(0.02, 0.1, len(links)), strict=True):
+        moved[link.tensor][link.index] *= 1 + change
+
+    def adds_up(inputs: dict[str, Array]) -> bool:
+        parts = np.array([link.slope * float(inputs[link.tensor][link.index]) for link in links])
+        result = reference.evaluate(case.desc, inputs)[cell.tensor].values[cell.index]
+        return bool(abs(parts.sum() - result) < 1e-7 * np.abs(parts).sum())
+
+    return adds_up(dict(case.inputs)) and adds_up(moved)
+
+
+def _read(factor: Factor, at: tuple[int, ...]) -> Read:
+    index = tuple(int(axis[at]) for axis in factor.cells)
+    return Read(factor.tensor, index, float(factor.values[at]))
+
+
+def _joined(written: list[str], count: int) -> str:
+    rest = [f"… ({count:,} terms in all)"] * (count > _MOST_TERMS_WRITTEN)
+    return " + ".join(written[:_MOST_TERMS_WRITTEN] + rest) or "0"
+
+
+def _value(value: float) -> str:
+    return f"({number_text(value)})" if value < 0 else number_text(value)
+
+
+def _weight(weight: float) -> str:
+    """A fraction, where a short decimal would not be exact."""
+    fraction = Fraction(weight).limit_denominator(10_000)
+    is_short = abs(float(f"{weight:.5g}") - weight) < 1e-14
+    return number_text(weight) if is_short or abs(fraction - weight) > 1e-14 else f"({fraction})"

@@ -1,0 +1,1 @@
+"""The Workflow page's upscaler, which goes through DirectML's six steps."""

@@ -1,0 +1,103 @@
+"""An upscaler in DirectML's six steps, in the public interface alone.
+
+The Workflow page runs these functions and shows their bodies, which join into one script.
+"""
+
+import numpy as np
+
+import gradview as gv
+from gradview.core.tensor import Array
+
+Operators = list[gv.CompiledOperator]
+Weights = list[dict[str, Array]]
+
+
+def create(image: Array, scale: int, fused: bool) -> list[gv.OperatorDesc]:
+    _, _, h, w = image.shape
+    small = gv.TensorDesc.packed((1, 3, h, w))
+    large = small.replace(Sizes=(1, 3, h * scale, w * scale))
+    # A margin of repeated edge, for the filter to use up.
+    framed = small.replace(Sizes=(1, 3, (h + 2) * scale, (w + 2) * scale))
+    owned = small.replace(Sizes=(1, 1, 1, 1), Flags="OWNED_BY_DML")
+
+    descs: list[gv.OperatorDesc] = [
+        gv.Resample1Desc(
+            InputTensor=small,
+            OutputTensor=framed,
+            InterpolationMode=gv.InterpolationMode.LINEAR,
+            Scales=(1, 1, scale, scale),
+            InputPixelOffsets=(0, 0, 0.5, 0.5),
+            OutputPixelOffsets=(0, 0, scale - 0.5, scale - 0.5),
+        ),
+        gv.ConvolutionDesc(
+            InputTensor=framed,
+            FilterTensor=owned.replace(Sizes=(3, 1, 3, 3)),
+            OutputTensor=large,
+            Mode=gv.ConvolutionMode.CROSS_CORRELATION,
+            Direction=gv.ConvolutionDirection.FORWARD,
+            Strides=(1, 1),
+            Dilations=(scale, scale),
+            StartPadding=(0, 0),
+            EndPadding=(0, 0),
+            OutputPadding=(0, 0),
+            GroupCount=3,
+        ),
+        gv.MeanVarianceNormalization1Desc(
+            InputTensor=large,
+            ScaleTensor=owned,
+            BiasTensor=owned,
+            OutputTensor=large,
+            Axes=(1, 2, 3),
+            NormalizeVariance=True,
+            Epsilon=1e-5,
+            FusedActivation=gv.Activation(Type="SIGMOID") if fused else None,
+        ),
+    ]
+    if not fused:
+        descs.append(gv.ActivationSigmoidDesc(InputTensor=large, OutputTensor=large))
+    return descs
+
+
+def compile_all(device: gv.Device, descs: list[gv.OperatorDesc]) -> Operators:
+    operators = [device.compile(desc) for desc in descs]
+    return operators  # noqa: RET504
+
+
+def initialise(device: gv.Device, operators: Operators) -> Weights:
+    # Each pixel, plus twice what a blur would take from it.
+    blur = np.outer([1, 2, 1], [1, 2, 1]) / 16
+    pixel = np.outer([0, 1, 0], [0, 1, 0])
+    sharpen = np.tile(pixel + 2 * (pixel - blur), (3, 1, 1, 1)).astype(np.float32)
+    gain, bias = np.array([[0.9], [-0.1]], np.float32)
+
+    operators[1].initialize(FilterTensor=device.upload(sharpen))
+    operators[2].initialize(ScaleTensor=device.upload(gain), BiasTensor=device.upload(bias))
+    return [{}, {"FilterTensor": sharpen}, {"ScaleTensor": gain, "BiasTensor": bias}, {}]
+
+
+def bind(
+    device: gv.Device, operators: Operators, image: Array
+) -> tuple[list[gv.Buffer], list[gv.Binding]]:
+    buffers = [device.upload(image, operators[0].desc.inputs["InputTensor"])]
+    bindings = []
+    for operator in operators:
+        output = device.allocate(operator.desc.outputs["OutputTensor"])
+        bindings.append(operator.bind(InputTensor=buffers[-1], OutputTensor=output))
+        buffers.append(output)
+    return buffers, bindings
+
+
+def record(device: gv.Device, bindings: list[gv.Binding]) -> gv.CommandList:
+    commands = device.command_list()
+    for binding in bindings:
+        commands.record(binding)
+    return commands
+
+
+def execute(
+    commands: gv.CommandList, operators: Operators, buffers: list[gv.Buffer]
+) -> tuple[list[tuple[float, float]] | None, Array]:
+    execution = commands.execute()  # returns at once
+    spans = execution.wait()  # each dispatch's start and end, in ms
+    result = buffers[-1].read(operators[-1].desc.outputs["OutputTensor"])
+    return spans, result
