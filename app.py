@@ -5,10 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-PAGES = Path(__file__).resolve().parent / "pages"
-sys.path.insert(0, str(PAGES))
+ROOT = Path(__file__).resolve().parent
+sys.path.insert(0, str(ROOT))
 
-from widgets.server import routes, warm_up  # noqa: E402
+from pages.common.server import routes, warm_up  # noqa: E402
 
 # Navigation lives in the shell: beside a pages/ folder, a deep link would skip this file.
-app = st.App(PAGES / "shell.py", routes=routes(), lifespan=warm_up)
+app = st.App(ROOT / "pages" / "shell.py", routes=routes(), lifespan=warm_up)

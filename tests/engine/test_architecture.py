@@ -54,7 +54,7 @@ def test_importing_the_engine_loads_no_user_interface():
         ("engine/gradview/reference", ("gradview.planning", "gradview.operators", "pyopencl")),
         ("engine/gradview/planning", ("gradview.reference", "pyopencl")),
         ("engine/gradview/operators", ("gradview.reference", "pyopencl")),
-        ("engine", ("widgets", "plotly")),
+        ("engine", ("pages", "plotly")),
         ("pages", ("pyopencl", "gradview.planning", "gradview.reference")),
     ],
 )

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.core.paths import PAGES
-from gradview.lessons.library import find_lessons
+from gradview.lessons.library import BUNDLED, find_lessons
 from gradview.lessons.marking import mark
 from gradview.lessons.reader import read_lesson
 from gradview.lessons.sheets import cell_id, exercise_sheet, figure_sheet, number_text, typed_cells
@@ -22,7 +21,7 @@ CASES = {
     for title, case in lesson.cases.items()
 }
 REFERENCE = gv.open_device("reference")
-RELU = (PAGES / "lessons" / "2-relu-gate.toml").read_text("utf-8")
+RELU = (BUNDLED / "2-relu-gate.toml").read_text("utf-8")
 
 
 def windows(dy, size):
@@ -208,7 +207,7 @@ def test_a_broken_file_is_named_and_the_others_stay(old, new, message, tmp_path,
 
 
 def test_any_value_in_any_place_is_read_or_refused():
-    lines = (PAGES / "lessons" / "4-transpose.toml").read_text("utf-8")
+    lines = (BUNDLED / "4-transpose.toml").read_text("utf-8")
     lines = lines[: lines.index("text =")] + 'text = ""\n' + lines[lines.index("[tensors]") :]
     refused = 0
     for found in re.finditer(r'(?<=\w = )("[^"]*"|\[[^]]*\])', lines):

@@ -62,7 +62,7 @@ def test_an_overflowed_run_ends_and_can_still_be_drawn():
 
 def test_the_page_answers_while_another_visitor_has_the_device():
     page = open_page("train")
-    with sys.modules["widgets.train_turns"].turn(0, patience=60):
+    with sys.modules["pages.train.turns"].turn(0, patience=60):
         checked(press(page, "Start").run())
         assert figures(page)["losses"] == []
     checked(page.run())
@@ -72,7 +72,7 @@ def test_the_page_answers_while_another_visitor_has_the_device():
 
 
 def test_the_run_that_has_gone_longest_without_a_turn_is_next():
-    turns, served = runpy.run_path(str(ROOT / "pages/widgets/train_turns.py")), []
+    turns, served = runpy.run_path(str(ROOT / "pages/train/turns.py")), []
 
     def ask(last_turn):
         with turns["turn"](last_turn, patience=60) as is_mine:

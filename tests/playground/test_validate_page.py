@@ -45,7 +45,7 @@ def kernel_page(listen_on):
 @pytest.fixture
 def safety(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "pages")
-    return importlib.import_module("widgets.validate_safety")
+    return importlib.import_module("pages.validate.safety")
 
 
 def type_in(page, text):

@@ -10,16 +10,15 @@ from support.environment import ROOT
 
 def open_page(path, **parameters):
     testing = pytest.importorskip("streamlit.testing.v1")
-    # Components register with the running app, so each app imports the widgets afresh.
-    for name in [name for name in sys.modules if name.partition(".")[0] == "widgets"]:
+    # Components register with the running app, so each app imports the pages afresh.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "pages"]:
         del sys.modules[name]
-    script = "learn.py" if path == "lessons" else f"{path}.py"
     code = f"""
 import runpy, sys
-sys.path.insert(0, {str(ROOT / "pages")!r})
-from widgets.address import note_arrival
+sys.path.insert(0, {str(ROOT)!r})
+from pages.common.address import note_arrival
 note_arrival()
-runpy.run_path({str(ROOT / "pages" / script)!r})
+runpy.run_path({str(ROOT / "pages" / path / "page.py")!r})
 """
     page = testing.AppTest.from_string(code, default_timeout=120)
     page.query_params.update(parameters)

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from gradview.core.errors import InputError
-from gradview.core.paths import PAGES
 from gradview.lessons.lesson import Lesson
 from gradview.lessons.reader import MOST_BYTES, read_lesson
 
+BUNDLED = Path(__file__).with_name("bundled")
 FOLDER_VARIABLE = "GRADVIEW_LESSONS"
 
 # Files are read on every run, so that a teacher sees an edit at once. Few need parsing again.
@@ -25,7 +25,7 @@ class Library:
 
 def find_lessons() -> Library:
     library = Library()
-    _add_folder(library, PAGES / "lessons")
+    _add_folder(library, BUNDLED)
     if folder := os.environ.get(FOLDER_VARIABLE):
         _add_folder(library, Path(folder))
     return library

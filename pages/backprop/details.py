@@ -1,0 +1,93 @@
+"""Around the Backprop page's board: the checks above it, and the tabs under it."""
+
+from collections.abc import Callable
+from html import escape
+
+import streamlit as st
+
+from gradview.backprop.code import as_script, rule_source
+from gradview.backprop.run import BackpropRun, CheckedStep
+from gradview.formats.code.python import as_python
+from gradview.network.rules import RULES
+from gradview.runtime.advice import no_device_advice
+from pages.backprop.form import LOSSES
+from pages.backprop.place import PAGE, Place
+from pages.common.device_picker import has_no_device
+from pages.common.messages import advice, note
+from pages.results.checks import card, comparison_card, time_text
+from pages.results.details import ABOUT, help_text
+from pages.results.downloads import download
+
+
+def checks(run: BackpropRun) -> None:
+    loss = f"{run.values['loss'].item():.6g}".replace("nan", "NaN")
+    cards = [
+        _device_card(run),
+        _comparison_card(run),
+        card("loss", "Loss", loss, LOSSES[run.chain.loss]),
+    ]
+    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
+    if run.device.is_reference and has_no_device():
+        advice(no_device_advice())
+
+
+def _device_card(run: BackpropRun) -> str:
+    counts = f"{len(run.network.forward)} forward, {len(run.network.backward)} backward"
+    title = "Computed by" if run.device.is_reference else "OpenCL device"
+    return card("device", title, run.device.name, f"dispatches: {counts}")
+
+
+def _comparison_card(run: BackpropRun) -> str:
+    named = ((_result(checked), checked.comparison) for checked in run.steps)
+    return comparison_card(run.device, named, f"All {len(run.steps)} dispatches agree")
+
+
+def details(run: BackpropRun, place: Place) -> None:
+    contents: dict[str, Callable[[], None]] = {
+        "Operators of this step": lambda: _operators(run, place),
+        "The table of rules": lambda: _rules(run, place),
+        ABOUT: lambda: help_text(PAGE),
+        "Python": lambda: _script(run),
+    }
+    tabs = st.tabs(list(contents), key=f"{PAGE}.details", on_change="rerun")
+    for tab, draw in zip(tabs, contents.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _operators(run: BackpropRun, place: Place) -> None:
+    for checked in run.steps:
+        if (checked.step.layer, checked.is_backward) != (place.layer, place.backward):
+            continue
+        desc, names = checked.step.desc, checked.step.names
+        inputs = ", ".join(names[field] for field in desc.inputs)
+        call = f"{_result(checked)} = {desc.operator_type}({inputs})"
+        outcome = ""
+        if checked.device_ms is not None:
+            outcome = f"{time_text(checked.device_ms)}; {checked.comparison}"
+        st.html(f'<p class="gv-bp-call"><b>{escape(call)}</b> <span>{escape(outcome)}</span></p>')
+        st.code(as_python(desc).partition("\n\n")[2], "python", wrap_lines=True)
+
+
+def _rules(run: BackpropRun, place: Place) -> None:
+    rows = "".join(
+        f"<tr><th>{kind.title}</th><td>{escape(rule.forward_formula)}</td>"
+        f"<td>{escape(rule.backward_formula).replace(';  ', '<br>')}</td></tr>"
+        for kind, rule in RULES.items()
+    )
+    header = "<tr><th>Layer</th><th>Forward</th><th>Backward</th></tr>"
+    st.html(f'<table class="gv-table">{header}{rows}</table>')
+    if place.layer <= len(run.chain.layers):
+        layer = run.chain.layers[place.layer - 1]
+        note(f"The code that emitted the operators of layer {place.layer}, {layer.title}:")
+        st.code(rule_source(layer), "python")
+
+
+def _script(run: BackpropRun) -> None:
+    st.code(script := as_script(run), "python", wrap_lines=True)
+    download("Python script", "backprop.py", script.encode())
+
+
+def _result(checked: CheckedStep) -> str:
+    return checked.step.names[next(iter(checked.step.desc.outputs))]

@@ -1,0 +1,1 @@
+"""Linked heatmaps that answer the pointer."""

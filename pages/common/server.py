@@ -1,0 +1,68 @@
+"""What the server does beside running pages: static files, and getting the device ready."""
+
+import contextlib
+import importlib.resources
+import os
+import threading
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from gradview.core.errors import GradviewError
+from gradview.core.paths import PAGES
+from gradview.runtime.selection import choose_device, list_devices
+
+STATIC_URL = "/gradview-static"
+# Trying the other devices would slow the first page down.
+_FIRST_PAGE_SECONDS = 5
+
+
+class _RevalidatedFiles(StaticFiles):
+    """Without this a browser may mix cached modules with those of a newer release."""
+
+    def lookup_path(self, path: str) -> tuple[str, os.stat_result | None]:
+        """The pages' Python lies beside their scripts and styles, and is not served."""
+        return super().lookup_path(path) if path.endswith((".js", ".css")) else ("", None)
+
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers["Cache-Control"] = "no-cache"
+        if str(args[0]).endswith(".js"):  # the Windows registry may call it text/plain
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
+        return response
+
+
+def _plotly(request: Request) -> Response:
+    """Compressing it takes longer than sending it, unless it has a network to cross."""
+    bundle = Path(str(importlib.resources.files("plotly") / "package_data" / "plotly.min.js"))
+    headers = {"Cache-Control": "max-age=86400", "Content-Type": "text/javascript; charset=utf-8"}
+    if request.url.hostname in ("127.0.0.1", "localhost", "::1"):
+        headers["Content-Encoding"] = "identity"
+    return FileResponse(bundle, headers=headers)
+
+
+def routes() -> list[BaseRoute]:
+    return [
+        Route(f"{STATIC_URL}/common/plotly.min.js", _plotly),
+        Mount(STATIC_URL, _RevalidatedFiles(directory=PAGES)),
+    ]
+
+
+@contextlib.asynccontextmanager
+async def warm_up(app: object) -> AsyncIterator[None]:
+    """Prove the devices while the browser is still loading."""
+    threading.Thread(target=_open_devices, daemon=True).start()
+    yield
+
+
+def _open_devices() -> None:
+    with contextlib.suppress(GradviewError):  # the first page reports it
+        choose_device(None)
+        time.sleep(_FIRST_PAGE_SECONDS)
+        list_devices()

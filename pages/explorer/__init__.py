@@ -1,0 +1,1 @@
+"""Any operator's tensors as linked maps, for the Operators and Models pages."""

@@ -1,0 +1,122 @@
+"""Any operator's tensors as linked maps. A click traces a cell to its partners."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from gradview.core.catalogue import summary_of
+from gradview.core.tensor import Array
+from gradview.display.mosaic import Mosaic
+from gradview.runtime.checked_run import CheckedRun
+from gradview.trace.nudging import MOST_CELLS_TRACED, Link, Tracer
+from pages.board.board import Board, Cell, Map
+from pages.common.session import remembered
+from pages.results.checks import checks_strip
+from pages.results.details import ABOUT, details
+
+
+def explorer(page: str, run: CheckedRun, publish: Callable[[], bool] | None = None) -> None:
+    results = {name: (run, name) for name in run.outputs}
+    checks_strip(results)
+    tensors = {**run.inputs, **run.outputs}
+    mosaics = {name: Mosaic(values.shape) for name, values in tensors.items()}
+    maps = remembered("explorer.maps", run, lambda: _maps(run, mosaics))
+    board = Board(f"{page}.board", maps, "cell" if publish else None)
+    first = next(iter(run.outputs))
+    middle = tuple(
+        size // 2 if axis >= -2 else 0
+        for axis, size in enumerate(tensors[first].shape, -tensors[first].ndim)
+    )
+    pinned = board.pinned or Cell(first, mosaics[first].place_of(middle))
+    trace = remembered(
+        "explorer.trace", (run, pinned), lambda: _trace(run, mosaics, maps[pinned.map].side, pinned)
+    )
+    facts = {"outputs": list(run.outputs), "trace": trace}
+    board.draw("explorer/inspector", facts, pinned=pinned)
+    details(page, results, {ABOUT: partial(_about, run)}, publish)
+
+
+def _maps(run: CheckedRun, mosaics: dict[str, Mosaic]) -> dict[str, Map]:
+    def drawn(name: str, values: Array, title: str, subtitle: str, palette: str = "value") -> Map:
+        return Map(
+            mosaics[name].picture(values), name, title, subtitle, palette, mosaic_of=values.shape
+        )
+
+    maps = {name: drawn(name, values, name, "input") for name, values in run.inputs.items()}
+    maps |= {name: drawn(name, values, name, "output") for name, values in run.outputs.items()}
+    if not run.device.is_reference:
+        name = max(
+            run.comparisons,
+            key=lambda each: (
+                run.comparisons[each].wrong_cells,
+                run.comparisons[each].max_absolute_error,
+            ),
+        )
+        maps["error"] = drawn(name, run.comparisons[name].error, "|device − CPU|", name, "error")
+    return maps
+
+
+def _trace(
+    run: CheckedRun, mosaics: dict[str, Mosaic], tensor: str, pinned: Cell
+) -> dict[str, Any]:
+    tensors = {**run.inputs, **run.outputs}
+    index = mosaics[tensor].index_at(*pinned.index)
+    facts: dict[str, Any] = {
+        "side": tensor,
+        "place": pinned.index,
+        "value": _exact(tensors[tensor][index]),
+    }
+    if sum(values.size for values in tensors.values()) > MOST_CELLS_TRACED:
+        return facts | {"limit": MOST_CELLS_TRACED}
+    tracer = remembered("explorer.tracer", run, lambda: Tracer(run.desc, run.inputs))
+    trace = tracer.trace(tensor, index)
+    links = [
+        {
+            "side": link.tensor,
+            "place": mosaics[link.tensor].place_of(link.index),
+            "index": link.index,
+            "value": _exact(tensors[link.tensor][link.index]),
+            "slopes": _slope_texts(link),
+        }
+        for link in trace.links
+    ]
+    return facts | {"links": links, "isComplete": trace.is_complete}
+
+
+def _exact(value: Any) -> str:
+    return str(value).removesuffix(".0").replace("nan", "NaN").replace("-", "−")
+
+
+def _slope_texts(link: Link) -> list[str]:
+    """One text, or two where the sides differ."""
+
+    def text(slope: float) -> str:
+        return (
+            "undefined"
+            if math.isnan(slope)
+            else "jump"
+            if math.isinf(slope)
+            else _exact(f"{slope + 0.0:.4g}")
+        )
+
+    return list(
+        dict.fromkeys(map(text, [link.slope] if link.is_smooth else [link.left, link.right]))
+    )
+
+
+def _about(run: CheckedRun) -> None:
+    operator = type(run.desc)
+    st.markdown(summary_of(operator).replace("*", r"\*"))
+    for difference in operator.differences:
+        st.markdown("- " + difference.replace("*", r"\*"))
+    st.markdown(
+        "**Sensitivity** is how fast an output cell changes when one input cell does: the number "
+        "that backpropagation multiplies by. It is measured on the float64 reference, by nudging "
+        "the input. A cell with sensitivity 0 is read, but a small nudge to it changes nothing. "
+        "Two entries mark a corner or a jump: the slope from the left, then from the right. "
+        "It is undefined at NaN and inf. Integers are nudged by 1."
+        "\n\nA tensor's planes stand side by side, in row-major order."
+    )

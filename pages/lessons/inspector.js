@@ -1,0 +1,80 @@
+// What a lesson's inspector says about one cell.
+
+import { html } from "../common/dom.js";
+import { inBrackets } from "../common/format.js";
+import { formula, line, remark } from "../board/sentences.js";
+
+/** `2^−20` with its exponent raised. */
+export function raised(text) {
+  const [base, exponent] = text.split("^");
+  return exponent ? html("span", {}, base, html("sup", {}, exponent)) : text;
+}
+
+const factor = (text) => raised(inBrackets(text));
+const weight = (text) => html("i", {}, text.startsWith("−") ? factor(text) : raised(text));
+const terms = (cell, part) =>
+  [
+    ...cell.terms.map((term) =>
+      html("span", { class: "gv-term" }, weight(term.weight), " × ", part(term)),
+    ),
+    ...(cell.constant ? [factor(cell.constant)] : []),
+  ].map((term, n) => [n > 0 && " + ", term]);
+
+function sum(cell, tensor) {
+  const result = html("b", {}, raised(cell.text));
+  const values = cell.reads.map(({ name, text }, n) => [
+    n > 0 && ", ",
+    html("span", {}, `${name} = `, raised(text)),
+  ]);
+  const rounding =
+    cell.exact &&
+    line(
+      "That is ",
+      raised(cell.exact),
+      `, which ${tensor.type} stores as `,
+      result.cloneNode(true),
+      ".",
+    );
+  if (!cell.terms)
+    return [formula(result), line("From ", values, "."), remark(tensor.why || tensor.formula)];
+  if (!cell.terms.length && !cell.constant)
+    return [formula(result), remark("No cell sends anything here, so the sum is empty.")];
+  const isShort = values.length > 0 && values.length <= 4;
+  return [
+    line(terms(cell, (term) => term.name)),
+    formula(
+      terms(cell, (term) => factor(term.text)),
+      cell.exact ? " ≈ " : " = ",
+      result,
+    ),
+    rounding,
+    isShort && line("The weight comes from ", values, "."),
+    remark(tensor.why),
+  ];
+}
+
+/** `readers` are the cells that this one goes into. `isStale` if it was retyped since the check. */
+export function explain(cell, tensor, readers, typed, isStale) {
+  const head = html("h4", {}, cell.name, html("span", {}, tensor.about));
+  if (isStale) return [head, remark("Press Enter when you are ready.")];
+  if (cell.fault) return [head, line(`${cell.fault}.`)];
+  const yours = cell.mark === "wrong" && line(html("em", {}, `You wrote ${typed}.`));
+  if (cell.text === undefined) {
+    const advice = yours
+      ? "That is not it. Sums are shown one cell at a time, once the cells that they read are right."
+      : cell.isOpen
+        ? "Type your prediction."
+        : "This cell is shown once the open ones are right.";
+    return [head, yours, remark(advice)];
+  }
+  if (cell.reads) return [head, yours, sum(cell, tensor)];
+  const names = readers.map(({ name }) => name);
+  const list = names.length > 6 ? `${names.length} cells` : names.join(", ");
+  return [
+    head,
+    formula(html("b", {}, raised(cell.text))),
+    cell.joins && remark(`The weight of ${cell.joins[0].name} in ${cell.joins[1].name}.`),
+    (list && remark(`It is read by ${list}.`)) || null,
+    cell.isOpen && remark("Type another number here and press Enter."),
+  ];
+}

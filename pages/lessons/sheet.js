@@ -1,0 +1,209 @@
+// A lesson's small tensors as grids of cells, some of them open for typing, beside an inspector.
+// Every value, sum and mark comes from the server.
+
+import { button, fill, html } from "../common/dom.js";
+import { explain, raised } from "./inspector.js";
+import { Scale, themeOf } from "../common/palette.js";
+
+// Rows of cells in a sheet, and the pixels for each that keep it on one screen.
+const CELL_HEIGHTS = [
+  [4, 46],
+  [7, 38],
+  [10, 32],
+  [Infinity, 26],
+];
+
+const tensorOf = (id) => id.split(":")[0];
+const clamp = (value) => Math.min(Math.max(value, 0), 1);
+// Powers of two span too much for a linear scale, so their colour follows the exponent.
+const byExponent = (value) => Math.sign(value) * clamp(1 + Math.log2(Math.abs(value)) / 40);
+
+export class Sheet {
+  constructor(parent, { kind, typed }) {
+    this.isExercise = kind === "exercise";
+    this.typed = { ...typed };
+    this.prompt = html("p", { class: "gv-prompt" });
+    this.rows = html("div", { class: "gv-rows" });
+    this.tally = html("p", { class: "gv-tally", role: "status" });
+    this.words = html("div", { "aria-live": "polite" });
+    this.action = this.isExercise
+      ? button("Check", () => this.submit(), { class: "gv-play" })
+      : button("Undo my changes", () => this.reset());
+    const panel = html("div", { class: "gv-inspector" }, this.tally, this.words, this.action);
+    const classes = `gv-board gv-sheet gv-sheet-${kind}`;
+    this.element = html("div", { class: classes }, this.prompt, html("div", {}, this.rows, panel));
+    // The stylesheet gives `color` a transition, which makes a change of theme observable.
+    this.element.addEventListener("transitionend", (event) => {
+      if (event.target === this.element) this.paint();
+    });
+    parent.append(this.element);
+  }
+
+  update(data, send) {
+    const isNew = JSON.stringify(data) !== JSON.stringify(this.data);
+    Object.assign(this, { data, send });
+    if (!isNew) return;
+    const layout = JSON.stringify([data.rows, data.tensors]);
+    if (layout !== this.layout) this.build();
+    this.layout = layout;
+    if (this.isExercise) Object.assign(this, { pinned: data.first, hovered: null });
+    if (!data.cells[this.pinned]) this.pinned = data.first;
+    fill(this.prompt, data.prompt);
+    this.paint();
+  }
+
+  build() {
+    this.boxes = [];
+    const part = (word) =>
+      this.data.tensors[word] ? this.card(word) : html("div", { class: "gv-arrow" }, word);
+    const { rows } = this.data;
+    const height = (row) => Math.max(...row.map((word) => this.data.tensors[word]?.rows ?? 0));
+    const tall = rows.reduce((sum, row) => sum + height(row), 0);
+    this.rows.style.setProperty("--cell", `${CELL_HEIGHTS.find(([most]) => tall <= most)[1]}px`);
+    fill(
+      this.rows,
+      rows.map((row) => html("div", {}, row.map(part))),
+    );
+  }
+
+  card(name) {
+    const { about, rows, columns, group } = this.data.tensors[name];
+    const ticks = (count) =>
+      Array.from({ length: count }, (_, n) => html("small", {}, count > 1 ? String(n) : ""));
+    const startsGroup = (column) => column > 0 && column % group === 0;
+    const rowTicks = ticks(rows);
+    const cells = Array.from({ length: rows * columns }, (_, place) => [
+      place % columns === 0 && rowTicks[place / columns],
+      this.box(`${name}:${place}`, startsGroup(place % columns)),
+    ]);
+    return html(
+      "figure",
+      { class: "gv-map", "data-tensor": name, style: `--columns: ${columns}` },
+      html("figcaption", {}, html("b", {}, name), html("span", { title: about }, about)),
+      html("div", { class: "gv-cells" }, cells, columns > 1 && [html("small"), ticks(columns)]),
+    );
+  }
+
+  box(id, startsGroup) {
+    const { name, isOpen } = this.data.cells[id];
+    const input =
+      isOpen &&
+      html("input", {
+        type: "text",
+        "aria-label": name,
+        autocomplete: "off",
+        spellcheck: "false",
+        maxlength: 24,
+        onfocus: () => input.select(),
+        oninput: () => this.retype(id, input.value),
+        onchange: () => this.isExercise || this.submit(),
+        onkeydown: (event) => event.key === "Enter" && this.isExercise && this.submit(),
+      });
+    const [value, badge] = [
+      html("span", { class: "gv-value" }),
+      html("span", { class: "gv-badge" }),
+    ];
+    const attributes = {
+      class: "gv-cell",
+      "data-id": id,
+      "data-starts-group": startsGroup,
+      tabindex: !isOpen && !this.isExercise && "0",
+      onpointermove: () => this.hovered !== id && this.look({ hovered: id }),
+      onpointerleave: () => this.look({ hovered: null }),
+      onpointerdown: () => this.look({ pinned: id }),
+      onfocusin: () => this.look({ pinned: id, hovered: null }),
+    };
+    const element = html("div", attributes, input, value, badge);
+    this.boxes.push({ id, element, input, value, badge });
+    return element;
+  }
+
+  retype(id, text) {
+    this.typed[id] = text;
+    if (this.isExercise) this.paint();
+  }
+
+  submit() {
+    this.typed = Object.fromEntries(Object.entries(this.typed).filter(([, text]) => text.trim()));
+    this.send({ ...this.typed });
+    this.paint();
+    if (!this.isExercise) return;
+    this.look({ pinned: this.data.first, hovered: null });
+    if (!Object.keys(this.typed).length) fill(this.tally, "Type your predictions first.");
+  }
+
+  reset() {
+    this.typed = {};
+    this.submit();
+  }
+
+  isStale = (id) => (this.typed[id] ?? "").trim() !== (this.data.typed[id] ?? "").trim();
+
+  paint() {
+    const { cells, inPowers, isSolved, tally } = this.data;
+    const theme = themeOf(this.element);
+    const shade = (id) => (inPowers ? byExponent(cells[id].value ?? 0) : (cells[id].value ?? 0));
+    const largest = {};
+    for (const id in cells)
+      largest[tensorOf(id)] = Math.max(largest[tensorOf(id)] ?? 0, Math.abs(shade(id)));
+    for (const { id, element, input, value } of this.boxes) {
+      const cell = cells[id];
+      const mark = this.isStale(id) ? null : cell.mark;
+      const isGuess = this.isExercise && cell.isOpen && mark !== "right";
+      const isColoured = cell.text !== undefined && !isGuess && !cell.fault;
+      // The darkest colours are left out, so that badges and marks stand out on every cell.
+      const high = 1.35 * (inPowers ? 1 : largest[tensorOf(id)] || 1);
+      const scale = new Scale("value", [-high, high], theme);
+      element.style.background = isColoured ? colourOn(scale, shade(id)) : "";
+      element.style.color = isColoured ? scale.inkOn(shade(id)) : "";
+      element.dataset.mark = mark ?? "";
+      element.classList.toggle("gv-guess", Boolean(isGuess));
+      const entry = this.typed[id] ?? (this.isExercise ? "" : cell.text);
+      const text = isColoured && !this.isStale(id) ? cell.text : input ? entry : "";
+      element.classList.toggle("gv-long", text.length > 5);
+      fill(value, isGuess && !text ? "?" : raised(text));
+      if (input && input.value !== entry) input.value = entry;
+      if (input) input.setAttribute("aria-invalid", mark === "wrong" || mark === "unreadable");
+    }
+    fill(this.tally, isSolved ? `✓ ${tally} Well done.` : tally);
+    this.tally.classList.toggle("gv-solved", Boolean(isSolved));
+    this.action.hidden = !this.isExercise && !Object.keys(this.data.typed).length;
+    this.look({});
+  }
+
+  /** Moves the focus, and lights the cells that it reads, or else the cells that read it. */
+  look(change) {
+    Object.assign(this, change);
+    const { cells, tensors } = this.data;
+    const id = this.hovered ?? this.pinned;
+    const cell = cells[id];
+    const readers = Object.entries(cells).flatMap(([other, { name, terms = [], reads = [] }]) => {
+      const link = [...terms, ...reads].find((source) => source.id === id);
+      return link ? [{ id: other, name, weight: link.weight }] : [];
+    });
+    const few = cell?.reads?.length > 4 && cell.terms ? [] : (cell?.reads ?? []);
+    const links = cell?.reads ? [...few, ...(cell.terms ?? [])] : (cell?.joins ?? readers);
+    const partners = new Map(links.map((link) => [link.id, link.weight]));
+    for (const box of this.boxes) {
+      const weight = partners.get(box.id);
+      box.element.classList.toggle("gv-looked-at", box.id === id);
+      box.element.classList.toggle("gv-linked", partners.has(box.id));
+      fill(box.badge, weight && ["×", raised(weight)]);
+    }
+    const hint = this.isExercise
+      ? !this.data.tally && "Type a number into each cell with a question mark, then press Check."
+      : "Point at any cell to follow it. Underlined numbers are yours to change.";
+    const isStale = this.isExercise && this.isStale(id);
+    fill(
+      this.words,
+      cell && explain(cell, tensors[tensorOf(id)], readers, this.data.typed[id], isStale),
+      hint && html("p", { class: "gv-hint" }, hint),
+    );
+  }
+}
+
+function colourOn({ stops, low, high }, value) {
+  const place = clamp((value - low) / (high - low)) * (stops.length - 1);
+  const [from, to] = [stops[Math.floor(place)], stops[Math.ceil(place)]];
+  return `color-mix(in srgb, ${to} ${(place % 1) * 100}%, ${from})`;
+}

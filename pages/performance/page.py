@@ -1,0 +1,35 @@
+"""The Performance page."""
+
+import streamlit as st
+
+from gradview.core.paths import PAGES
+from gradview.runtime.advice import no_device_advice
+from pages.common.messages import advice, heading, note
+from pages.performance.settings import sidebar
+from pages.performance.suite import suite
+from pages.performance.sweep import sweeps
+from pages.results.details import help_text
+
+CASES = "Benchmark cases"
+
+st.html(PAGES / "performance/page.css")
+heading("Performance", "How fast your devices are, and from which size they beat the CPU.")
+if not (settings := sidebar(st.session_state.get("performance.tab") != CASES)):
+    advice(no_device_advice())
+    note("There is nothing to time until a device works.")
+    st.stop()
+
+by_size, cases, method = st.tabs(
+    ["Time against size", CASES, "How it is measured"],
+    key="performance.tab",
+    on_change="rerun",
+)
+if by_size.open:
+    with by_size:
+        sweeps(settings)
+elif cases.open:
+    with cases:
+        suite(settings.device)
+else:
+    with method:
+        help_text("performance")

@@ -1,0 +1,69 @@
+"""Runs the cases of `gradview bench` from the Performance page."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from gradview.bench import report
+from gradview.bench.cases import Case, cases_matching
+from gradview.bench.runner import Result
+from gradview.core.errors import InputError
+from gradview.core.wording import counted
+from pages.common.messages import note, problem, table
+from pages.performance.lab import Progress, bench_on, lab
+from pages.results.downloads import download
+
+
+def suite(device: str) -> None:
+    st.session_state.setdefault("performance.filter", "ResampleGrad")
+    with st.container(horizontal=True, vertical_alignment="bottom", key="performance_controls"):
+        words = st.text_input(
+            "Cases whose name has these words",
+            key="performance.filter",
+            help="As for `gradview bench --filter`: “gemm”, “pooling f16”. Empty means all.",
+            width=280,
+            persist_state="session",
+        )
+        try:
+            cases, fault = cases_matching(words), None
+        except InputError as error:
+            cases, fault = [], str(error)
+        label = f"Run {counted(len(cases), 'case')}"
+        is_pressed = st.button(label, type="primary", key="performance.run", disabled=not cases)
+        status = st.empty()
+    if fault:
+        problem(fault)
+    _show(device)
+
+    if is_pressed:
+        lab().run(status, partial(_run, cases, device))
+
+
+def _run(cases: Sequence[Case], device: str, progress: Progress) -> None:
+    bench = bench_on(device)
+    results: list[Result] = []
+    for case in cases:
+        progress(len(results) / len(cases), case.name)
+        results.append(bench.measure(case))
+        lab().reports[device] = report.as_data(bench, results)
+
+
+def _show(device: str) -> None:
+    if not (data := lab().reports.get(device)):
+        note("These are large: a case takes a few seconds, and up to 3 GB of memory.")
+        return
+    note(report.hardware(data))
+    tables = (
+        report.targets_table(data),
+        report.families_table(data),
+        report.cases_table(data["cases"]),
+    )
+    for rows in filter(None, tables):
+        table(rows)
+    note(
+        "“Of copy” is a case's bytes per second as a share of a plain copy's. “Of peak” is its "
+        "arithmetic as a share of the most that the device can do. Transfers are not part of “ms”."
+    )
+    download("Download (.json)", "benchmark.json", json.dumps(data, indent=1).encode())

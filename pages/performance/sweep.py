@@ -1,0 +1,85 @@
+"""Runs the sweeps of the Performance page, and lays out their results."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+import streamlit as st
+
+from gradview.bench.roofline import Roofline
+from gradview.bench.size_series import SIZE_SERIES
+from gradview.bench.sweep import NUMPY, PYTORCH, Point, sweep
+from pages.common.messages import note, problem, table
+from pages.performance.figures import Findings, figures
+from pages.performance.lab import Progress, bench_on, lab
+from pages.performance.settings import Settings
+from pages.performance.words import cards, rows_of
+from pages.results.downloads import download
+
+
+def sweeps(settings: Settings) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="performance_controls"):
+        one = st.button(f"Measure {settings.work}", type="primary", key="performance.one")
+        every = st.button("Measure all", help="Fills the roofline. It takes a minute or two.")
+        status = st.empty()
+    works = [settings.work] if one else list(SIZE_SERIES) if every else []
+    if points := lab().sweeps.get(settings.device, {}).get(settings.work):
+        _show(settings, points)
+    else:
+        _invite()
+
+    if works:
+        lab().run(status, partial(_measure, works, settings))
+
+
+def _measure(works: Sequence[str], settings: Settings, report: Progress) -> None:
+    benches = [bench_on(name) for name in (settings.device, *settings.others)]
+    report(0.0, "Measuring the limits of memory and arithmetic")
+    roofline, kept = Roofline.of(benches[0]), lab()
+    kept.rooflines[settings.device] = kept.rooflines.get(settings.device, roofline).raised_to(
+        roofline
+    )
+    for done, work in enumerate(works):
+        series, points = SIZE_SERIES[work], []
+        for point in sweep(series, benches):
+            points.append(point)
+            share = (done + series.sizes.index(point.size) / len(series.sizes)) / len(works)
+            report(share, f"{work}: {point.size:,} {series.unit}")
+        kept.sweeps[settings.device] = kept.sweeps.get(settings.device, {}) | {work: tuple(points)}
+
+
+def _invite() -> None:
+    st.html(
+        '<div class="gv-perf-empty"><strong>Nothing is measured yet</strong>'
+        "<p>Press Measure to time this work at up to ten sizes, on the device and in NumPy. "
+        "It takes about half a minute.</p>"
+        "<p>You then see from which size the device is the faster one, with and without copying "
+        "the data, and how close it comes to the hardware's limit.</p></div>"
+    )
+
+
+def _show(settings: Settings, points: Sequence[Point]) -> None:
+    runners = list(dict.fromkeys(point.runner for point in points))
+    rivals = sorted(
+        (name for name in runners if name != settings.device),
+        key=lambda name: (name != PYTORCH, name != NUMPY),
+    )
+    rival = rivals[0]
+    if len(rivals) > 1:
+        rival = st.sidebar.selectbox("Compare with", rivals, key="performance.rival")
+    series, roofline = SIZE_SERIES[settings.work], lab().rooflines[settings.device]
+    findings = Findings(settings.work, settings.device, rival, points, roofline)
+
+    for point in points:
+        if fault := point.wrong:
+            problem(f"{point.runner} was wrong at {point.size:,} {series.unit}: {fault}")
+    st.html(f'<section class="gv-checks">{cards(findings)}</section>')
+    figures(findings, lab().sweeps[settings.device])
+    with st.expander("The numbers"):
+        table(rows_of(findings))
+        data = {"work": settings.work, "unit": series.unit, "points": list(map(asdict, points))}
+        download("Download (.json)", "sweep.json", json.dumps(data, indent=1).encode())
+    with st.expander("The NumPy code that was timed"):
+        note("In FLOAT32, with new arrays for its results, as NumPy code usually has.")
+        st.code(series.numpy_source, "python")

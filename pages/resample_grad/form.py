@@ -1,0 +1,145 @@
+"""The ResampleGrad form: the descriptor's fields, the conventions, and linked sizes and scales."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from gradview.core.operator import OperatorDesc, operator_named
+from gradview.forms.entries import DATA_TYPE, text_of
+from gradview.forms.resampling import (
+    INPUT_SIZES,
+    OFFSETS,
+    OUTPUT_SIZES,
+    SCALES,
+    follow_edit,
+    input_sizes_for,
+)
+from gradview.operators.resampling.conventions import CONVENTIONS, ScaleRule, twins_of
+from gradview.operators.resampling.definitions import ResampleGradDesc
+from pages.common.link_values import stored
+from pages.workbench.descriptor_form import DescriptorForm
+
+_CUSTOM = "Custom"
+_APART = "Apart"
+_OPERATORS = ("RESAMPLE_GRAD", "RESAMPLE_GRAD1")
+_CHOICES = {
+    "operator": _OPERATORS,
+    "convention": (_CUSTOM, *CONVENTIONS),
+    "link": (*map(str, ScaleRule), _APART),
+}
+
+
+class ResampleForm(DescriptorForm):
+    def __init__(self, page: str) -> None:
+        super().__init__(page, ResampleGradDesc)
+
+    def load(self, desc: OperatorDesc) -> None:
+        super().load(desc)
+        self.write({"rounded": ""})
+        self.write({"operator": desc.operator_type, "convention": _CUSTOM, "link": ScaleRule.SIZES})
+
+    def snapshot(self) -> dict[str, str]:
+        return super().snapshot() | {name: self.text(name) for name in _CHOICES}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.write({name: stored(state, name, str, among) for name, among in _CHOICES.items()})
+        self.operator = operator_named(self.text("operator"))
+        super().restore(state)
+
+    def read(self) -> OperatorDesc | None:
+        self.operator = operator_named(self.text("operator"))
+        return super().read()
+
+    def fit_input(self, sizes: tuple[int, ...]) -> None:
+        self.write({INPUT_SIZES: text_of(sizes)})
+        self._follow(INPUT_SIZES)
+
+    def fit_output(self, sizes: tuple[int, ...], *, keep_input: bool) -> None:
+        if not keep_input:
+            self.write({INPUT_SIZES: text_of(input_sizes_for(self._texts(), sizes))})
+        self.write({OUTPUT_SIZES: text_of(sizes)})
+        self._follow(OUTPUT_SIZES)
+
+    def draw(self) -> None:
+        self._draw_convention()
+        self.field("InterpolationMode", on_change=self._customise)
+        left, right = st.columns(2, gap="xsmall")
+        for column, path, label, help in (
+            (left, INPUT_SIZES, "Input sizes n", "Of X and dX, which is the OutputGradientTensor."),
+            (
+                right,
+                OUTPUT_SIZES,
+                "Output sizes m",
+                "Of Y and dY, which is the InputGradientTensor.",
+            ),
+        ):
+            with column:
+                self.field(path, label, help=help, on_change=partial(self._follow, path))
+        self.field(SCALES, "Scales s", on_change=partial(self._follow, SCALES))
+        st.segmented_control(
+            "Link sizes and scales",
+            _CHOICES["link"],
+            required=True,
+            width="stretch",
+            help="Set apart, surplus output is cropped and a shortfall repeats the edge.",
+            key=self.key("link"),
+            on_change=self._relink,
+            persist_state="session",
+        )
+        for path, letter in zip(OFFSETS, "ab", strict=True):
+            self.field(path, f"{path} {letter}", on_change=self._customise)
+        st.segmented_control(
+            "Operator",
+            _OPERATORS,
+            required=True,
+            width="stretch",
+            help="RESAMPLE_GRAD takes the nearest cell, ties up. RESAMPLE_GRAD1 floors or ceils.",
+            key=self.key("operator"),
+            on_change=self._customise,
+            persist_state="session",
+        )
+        if "RoundingDirection" in self.operator.model_fields:
+            self.field("RoundingDirection", on_change=self._customise)
+        self.field(DATA_TYPE)
+        self.layout_fields()
+
+    def _draw_convention(self) -> None:
+        name = self.text("convention")
+        twins = twins_of(name) if name in CONVENTIONS else []
+        st.selectbox(
+            "Convention",
+            _CHOICES["convention"],
+            help="Sets the mode, the scales and the offsets as that framework does."
+            + (f" This one equals {'; '.join(twins)}." if twins else ""),
+            key=self.key("convention"),
+            on_change=self._adopt_convention,
+            persist_state="session",
+        )
+
+    def _follow(self, edited: str) -> None:
+        link = self.text("link")
+        rule = None if link == _APART else ScaleRule(link)
+        convention = CONVENTIONS.get(self.text("convention"))
+        texts = self._texts()
+        # Scales that were only rounded to fit whole sizes must not drift further with each edit.
+        if edited == INPUT_SIZES and rule and self.text("rounded") == texts[SCALES]:
+            texts[SCALES] = self.text("chosen")
+        self.write(follow_edit(texts, edited, rule, convention))
+        same_rank = texts[SCALES].count(",") == self.text(SCALES).count(",")
+        is_rounded = edited == INPUT_SIZES and same_rank
+        self.write({"chosen": texts[SCALES], "rounded": self.text(SCALES) if is_rounded else ""})
+
+    def _adopt_convention(self) -> None:
+        if convention := CONVENTIONS.get(self.text("convention")):
+            self.write({"operator": convention.operator.operator_type, "link": convention.rule})
+            self._follow(OUTPUT_SIZES)
+
+    def _relink(self) -> None:
+        convention = CONVENTIONS.get(self.text("convention"))
+        if convention and self.text("link") not in (convention.rule, _APART):
+            self._customise()
+        self._follow(OUTPUT_SIZES)
+
+    def _customise(self) -> None:
+        self.write({"convention": _CUSTOM})

@@ -1,0 +1,188 @@
+// Resample and its gradient: who reads whom, with what weight, and why.
+
+import { AxisPanel } from "../board/axis_panel.js";
+import { html } from "../common/dom.js";
+import { axisName, cellName, counted, inBrackets, numberText, withMinusSigns } from "../common/format.js";
+import { Axis, partnersOf } from "../board/links.js";
+import {
+  additionLine,
+  errorRemark,
+  formula,
+  line,
+  product,
+  remark,
+  title,
+  writtenSum,
+} from "../board/sentences.js";
+import { countOf, firstIndices } from "../board/spans.js";
+
+const MOST_LINES_PER_AXIS = 4;
+const RULES = { nearest: "nearest", floor: "floor", ceil: "ceiling" };
+
+export default class ResampleStory {
+  static id = "resample";
+  firstMap = "dx";
+  hatchedMaps = ["dx", "coverage"];
+
+  constructor(board) {
+    this.board = board;
+    this.panel = new AxisPanel(board);
+    this.decorations = [
+      html(
+        "div",
+        { class: "gv-arrow gv-forward", title: "Forward: Y = W X" },
+        "→",
+        html("small", {}, "W"),
+      ),
+      html(
+        "div",
+        { class: "gv-arrow gv-backward", title: "Backward: dX = Wᵀ dY" },
+        "←",
+        html("small", {}, "Wᵀ"),
+      ),
+      this.panel.elements,
+    ];
+  }
+
+  update(facts) {
+    this.axes = facts.axes.map((axis) => new Axis(axis));
+    this.panel.update(this.axes);
+  }
+
+  draw = () => this.panel.draw();
+  drawFocus = (focus) => this.panel.drawFocus(focus);
+  axisName = (axis) => axisName(axis, this.axes.length);
+  slicesTogether = (axis) => this.axes[axis].isIdentity;
+  reach = (side, axis, span) => this.axes[axis].reach(side, span);
+  partnersOf = (cell) => partnersOf(this.axes, cell);
+  sourcesOf = (box) => box.map((span, axis) => this.reach("input", axis, span));
+
+  flowFrom(index) {
+    const partners = this.partnersOf({ side: "output", index });
+    return firstIndices(partners.box).map((target) => ({
+      index: target,
+      weight: partners.weight(target),
+    }));
+  }
+
+  flagsOn(map) {
+    if (map !== "y" && map !== "dy") return [];
+    return [
+      { kind: "tie", byAxis: this.axes.map((axis) => axis.ties) },
+      { kind: "float32", byAxis: this.axes.map((axis) => axis.float32Outputs) },
+    ];
+  }
+
+  explain(focus) {
+    const partners = this.partnersOf(focus);
+    const sums =
+      focus.side === "input"
+        ? this.explainInput(focus, partners)
+        : this.explainOutput(focus, partners);
+    const elsewhere = partners.box.slice(0, -2).some(([start, stop]) => stop - start > 1);
+    return [
+      sums,
+      elsewhere && remark("Its partners span several slices; the maps show one."),
+      this.coordinates(focus),
+    ];
+  }
+
+  explainInput(focus, partners) {
+    const { blocks } = this.board;
+    const { map, index } = focus;
+    const count = countOf(partners.box);
+    const readers = count ? `${counted(count, "output")} read` : "No output reads";
+    if (map === "coverage") {
+      const ones = writtenSum(blocks.coverage.at(index), partners, { at: () => 1 });
+      return [title("Coverage", index), ones, remark("The total weight that this cell receives.")];
+    }
+    const value =
+      map === "x" ? `${cellName("X", index)} = ${numberText(blocks.x.at(index))}` : "this cell";
+    const outcome = count
+      ? `so ${count === 1 ? "one gradient comes back" : "gradients add up"}`
+      : "so it receives nothing";
+    return [
+      title("dX", index, "sum of weight × dY"),
+      writtenSum(blocks.dx.at(index), partners, blocks.dy),
+      errorRemark(focus, blocks),
+      remark(`${readers} ${value}, ${outcome}.`),
+    ];
+  }
+
+  explainOutput({ map, index }, partners) {
+    const { blocks } = this.board;
+    if (map === "y") {
+      return [
+        title("Y", index, "sum of weight × X"),
+        writtenSum(blocks.y.at(index), partners, blocks.x),
+      ];
+    }
+    const value = blocks.dy.at(index);
+    return [
+      title("dY", index),
+      formula(html("b", {}, numberText(value))),
+      remark(
+        `It goes back to the ${counted(countOf(partners.box), "cell")} that this output read:`,
+      ),
+      firstIndices(partners.box).map((target) =>
+        line(`${cellName("dX", target)} gets `, product(partners.weightText(target), value)),
+      ),
+    ];
+  }
+
+  explainStep({ source, value, additions }) {
+    const partners = this.partnersOf({ side: "output", index: source });
+    return [
+      title("dY", source, "is handed back"),
+      formula(html("b", {}, numberText(value))),
+      additions.map((addition) =>
+        additionLine(addition, partners.weightText(addition.index), value),
+      ),
+    ];
+  }
+
+  /** The arithmetic behind the links, on each axis that does something. */
+  coordinates({ side, index }) {
+    const blocks = this.axes.map((axis, n) => {
+      if (axis.isIdentity) return null;
+      const outputs = side === "output" ? [index[n]] : axis.outputsOf[index[n]];
+      const more = outputs.length - MOST_LINES_PER_AXIS;
+      return [
+        html("p", { class: "gv-axis" }, `Along ${this.axisName(n)}`),
+        outputs.length === 0 && line(`no output lands on ${index[n]}`),
+        outputs
+          .slice(0, MOST_LINES_PER_AXIS)
+          .map((output) => coordinateLine(axis, output, side === "input" ? index[n] : null)),
+        more > 0 && line(`and ${counted(more, "more output")}`),
+      ];
+    });
+    return (
+      blocks.some(Boolean) && [
+        html("h5", {}, "Output o reads position p = (o − b) / s − a"),
+        blocks,
+      ]
+    );
+  }
+}
+
+function coordinateLine(axis, output, onlyInput) {
+  const minus = (text) => (text.startsWith("-") ? `+ ${text.slice(1)}` : `− ${text}`);
+  const position = withMinusSigns(axis.positionTexts[output]);
+  const arithmetic = `(${output} ${minus(axis.outputOffset)}) / ${inBrackets(axis.scale)} ${minus(axis.inputOffset)} = ${position}`;
+  const inputs = axis.inputsOf[output].filter((input) => onlyInput === null || input === onlyInput);
+  const picked =
+    axis.pick === "linear"
+      ? inputs.map((input) => `${axis.weightText(output, input)} of cell ${input}`).join(", ")
+      : `${RULES[axis.pick]}: ${inputs[0]}`;
+  const notes = [
+    axis.clamped.has(output) && "clamped",
+    axis.ties.has(output) && (axis.pick === "nearest" ? "a tie, so up" : "exactly on a border"),
+    axis.float32Outputs.has(output) && `float32 would pick ${axis.float32Picks[output]}`,
+  ].filter(Boolean);
+  return line(
+    html("span", {}, arithmetic),
+    " ",
+    html("span", {}, `→ ${picked}`),
+    notes.length > 0 && [" ", html("em", {}, notes.join("; "))],
+  );
+}

@@ -1,0 +1,1 @@
+"""What stands around a result: its checks, its tabs and its downloads."""

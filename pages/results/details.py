@@ -1,0 +1,58 @@
+"""The tabs under the maps. Only the open one is computed."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import streamlit as st
+
+from gradview.core.paths import PAGES
+from gradview.formats.code.cpp import as_cpp
+from gradview.formats.code.python import as_python
+from gradview.runtime.checked_run import CheckedRun
+from pages.common.messages import caution
+from pages.results.checks import Results, comparison_table
+from pages.results.downloads import download_model, downloads
+
+ABOUT = "How it works"
+TABS = (ABOUT, "Errors and tolerance", "Kernel source", "Python", "C++", "Save and share")
+
+
+def help_text(page: str) -> None:
+    st.markdown((PAGES / page / "help.md").read_text("utf-8"))
+
+
+def details(
+    page: str,
+    results: Results,
+    first_tabs: Mapping[str, Callable[[], None]],
+    publish: Callable[[], bool] | None = None,
+) -> None:
+    """`publish` puts the page's state in its URL, and says whether it fitted."""
+    run, _ = [*results.values()][-1]
+    with st.container():
+        has_link = publish() if publish else False
+        if publish and not has_link:
+            caution("This data is too large for a link. Pass on the model file instead.")
+            download_model("Download the model", results)
+    drawers: list[Callable[[], object]] = [
+        partial(comparison_table, results),
+        partial(_kernel_source, run),
+        lambda: st.code(as_python(run.desc), "python"),
+        lambda: st.code(as_cpp(run.desc), "cpp"),
+        partial(downloads, results, has_link=has_link),
+    ]
+    contents = {**first_tabs, **dict(zip(TABS[1:], drawers, strict=True))}
+    tabs = st.tabs(list(contents), key=f"{page}.details", on_change="rerun")
+    for tab, draw in zip(tabs, contents.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()
+
+
+def _kernel_source(run: CheckedRun) -> None:
+    if run.device.is_reference:
+        st.write("No kernel ran: the NumPy reference computed this.")
+    for source in dict.fromkeys(kernel.source for kernel in run.kernels):
+        names = ", ".join(f"`{kernel.name}`" for kernel in run.kernels if kernel.source == source)
+        st.caption(f"{names} ran. This is the whole text that the compiler got.")
+        st.code(source, "c", line_numbers=True)

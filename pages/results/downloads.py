@@ -1,0 +1,52 @@
+"""What a visitor can take away. A file is made only when its button is pressed."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from gradview.formats.code.script import as_script
+from gradview.formats.dxdispatch.experiment import Dispatches
+from gradview.formats.dxdispatch.writer import as_model, as_zip
+from gradview.formats.tensors.writers import as_csv, as_npy
+from pages.common.messages import note
+from pages.results.checks import Results
+
+_MOST_VALUES_SAVED_IN_ADVANCE = 2**16
+
+
+def download(label: str, name: str, content: Callable[[], bytes | str] | bytes) -> None:
+    st.download_button(label, content, name, key=f"download.{label}", on_click="ignore")
+
+
+def _dispatches(results: Results) -> Dispatches:
+    return {run.desc.operator_type.lower(): (run.desc, run.inputs) for run, _ in results.values()}
+
+
+def download_model(label: str, results: Results) -> None:
+    """One .json where the values fit inside it, and a .zip with .npy files otherwise."""
+    dispatches = _dispatches(results)
+    stem = [*dispatches][-1]
+    count = sum(values.size for _, inputs in dispatches.values() for values in inputs.values())
+    if count <= _MOST_VALUES_SAVED_IN_ADVANCE and len(files := as_model(dispatches)) == 1:
+        download(f"{label} (.json)", f"{stem}.json", *files.values())
+    else:
+        download(f"{label} (.zip)", f"{stem}.zip", lambda: as_zip(as_model(dispatches)))
+
+
+def downloads(results: Results, *, has_link: bool) -> None:
+    dispatches = _dispatches(results)
+    if has_link:
+        st.markdown("**Link.** The address bar reproduces this page, with the pinned cell.")
+    st.markdown("**Experiment.** A DxDispatch model, for the Models page or `gradview run`.")
+    with st.container(horizontal=True):
+        download_model("Model", results)
+        download("Python script", f"{[*dispatches][-1]}.py", partial(as_script, dispatches))
+    st.markdown("**Results**")
+    with st.container(horizontal=True):
+        for name, (run, tensor) in results.items():
+            plain = re.sub(r"\W+", "", name)
+            download(f"{plain}.npy", f"{plain}.npy", partial(as_npy, run.outputs[tensor]))
+            download(f"{plain}.csv", f"{plain}.csv", partial(as_csv, run.outputs[tensor]))
+    note("For a figure, point at a map and press PNG in its corner.")

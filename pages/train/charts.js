@@ -1,0 +1,93 @@
+// The loss and PSNR curves. They are plain SVG, which is cheap to draw several times a second.
+
+import { html, svg } from "../common/dom.js";
+
+const HEIGHT = 128;
+const MARGIN = { left: 50, right: 16, top: 8, bottom: 18 };
+
+export function sizeText(value) {
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NaN" : "inf";
+  const isPlain = value === 0 || (Math.abs(value) >= 0.001 && Math.abs(value) < 1e4);
+  const rounded = Number(value.toPrecision(2));
+  return (isPlain ? String(rounded) : rounded.toExponential()).replace("+", "").replace(/-/g, "−");
+}
+
+/** About `count` round numbers, no closer than `finest`, that enclose `low` and `high`. */
+function ticksAround(low, high, count, finest) {
+  const rough = Math.max((high - low) / count, finest);
+  const unit = 10 ** Math.floor(Math.log10(rough));
+  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
+  const first = Math.floor(low / step);
+  const length = Math.max(Math.ceil(high / step) - first, 1) + 1;
+  return Array.from({ length }, (_, n) => Number(((first + n) * step).toPrecision(12)));
+}
+
+/** Each of `lines` is a class name, a label and its points. The last one ends in a dot. */
+function chart({ name, width, steps, ticks, tickText, lines }) {
+  const [right, bottom] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
+  const x = (step) => MARGIN.left + ((right - MARGIN.left) * step) / steps;
+  const y = (value) =>
+    bottom - ((bottom - MARGIN.top) * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
+  const label = (at, anchor, text) => svg("text", { ...at, "text-anchor": anchor }, text);
+  const latest = lines.at(-1)[2].at(-1);
+  const figure = svg(
+    "svg",
+    { width, height: HEIGHT, role: "img", "aria-label": name },
+    ticks.map((tick) => [
+      svg("path", { class: "gv-train-rule", d: `M${MARGIN.left} ${y(tick)}H${right}` }),
+      label({ x: MARGIN.left - 6, y: y(tick) + 4 }, "end", tickText(tick)),
+    ]),
+    ticksAround(0, steps, 5, 1)
+      .filter((step) => step <= steps)
+      .map((step) =>
+        label({ x: x(step), y: HEIGHT - 3 }, "middle", step ? step.toLocaleString("en") : "step 0"),
+      ),
+    lines.map(([kind, , points]) => {
+      const places = points.map(([step, value]) => `${x(step)} ${y(value)}`);
+      const d = `M${places.join("L")}`;
+      return places.length > 1 && svg("path", { class: `gv-train-line gv-train-${kind}`, d });
+    }),
+    latest &&
+      svg("circle", { class: "gv-train-network", cx: x(latest[0]), cy: y(latest[1]), r: 3 }),
+  );
+  const keys = lines.map(([kind, text]) =>
+    html("span", {}, html("i", { class: `gv-train-${kind}` }), text),
+  );
+  return [figure, html("div", { class: "gv-train-keys" }, keys)];
+}
+
+export function lossChart({ losses, steps }, width) {
+  const logarithms = (column) =>
+    losses.filter((row) => row[column] > 0).map((row) => [row[0], Math.log10(row[column])]);
+  const values = [...logarithms(1), ...logarithms(2)].map(([, value]) => value);
+  const range = values.length ? [Math.min(...values), Math.max(...values)] : [-2, 0];
+  return chart({
+    name: "The loss at each step, on a logarithmic scale",
+    width,
+    steps,
+    ticks: ticksAround(...range, 4, 1),
+    tickText: (power) => sizeText(10 ** power),
+    lines: [
+      ["batch", "one batch", logarithms(1)],
+      ["network", "median of the last 50", logarithms(2)],
+    ],
+  });
+}
+
+export function psnrChart({ psnr, baseline, steps }, width) {
+  const finite = (points) => points.filter(([, value]) => Number.isFinite(value));
+  const level = finite([0, steps].map((step) => [step, baseline]));
+  const values = [...finite(psnr), ...level].map(([, value]) => value);
+  const range = values.length ? [Math.min(...values) - 0.1, Math.max(...values) + 0.1] : [0, 1];
+  return chart({
+    name: "The held-out PSNR at each step, and the baseline's",
+    width,
+    steps,
+    ticks: ticksAround(...range, 4, 0.5),
+    tickText: (level) => `${level} dB`,
+    lines: [
+      ["baseline", "baseline", level],
+      ["network", "network", finite(psnr)],
+    ],
+  });
+}

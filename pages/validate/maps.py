@@ -1,0 +1,86 @@
+"""A result beside the expected one and their difference. inspector.js words it."""
+
+import uuid
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import streamlit as st
+
+from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import Array
+from gradview.display.mosaic import Mosaic
+from gradview.display.window import finite_range
+from gradview.validate.examples import right_result
+from gradview.validate.report import ResultReport, WrongCell
+from pages.board.board import Board, Cell, Map
+from pages.common.session import remembered
+
+_MOST_TIMES_LARGER = 5
+
+
+def case_maps(desc: OperatorDesc, inputs: Mapping[str, Array], key: Hashable) -> None:
+    """Until there is a result: what goes in, and what should come out."""
+
+    def maps() -> dict[str, Map]:
+        outputs = right_result(desc, inputs).items()
+        return _input_maps(inputs) | {n: _map(values, n, n, "expected") for n, values in outputs}
+
+    board = Board("validate.case", remembered("validate.case", key, maps), None)
+    board.draw("validate/inspector", {"worst": []})
+
+
+def report_maps(report: ResultReport, inputs: Mapping[str, Array]) -> None:
+    name = report.worst[0].tensor if report.worst else next(iter(report.outputs))
+    with st.container():
+        if len(report.outputs) > 1:
+            name = st.segmented_control("Output", [*report.outputs], default=name) or name
+    # A new key makes a new board, which opens on this report's worst cell.
+    key, maps = remembered(
+        "validate.maps",
+        (report, name),
+        lambda: (uuid.uuid4().hex, _output_maps(report, name) | _input_maps(inputs)),
+    )
+    mosaic = Mosaic(report.outputs[name].shape)
+    worst = [cell for cell in report.worst if cell.tensor == name]
+    pinned = worst[0].index if worst else report.comparisons[name].worst_cell
+    facts = {"worst": [_facts(cell, mosaic, inputs) for cell in worst]}
+    board = Board(f"validate.board.{key}", maps, None)
+    board.draw("validate/inspector", facts, pinned=Cell("yours", mosaic.place_of(pinned)))
+
+
+def _map(
+    values: Array,
+    side: str,
+    title: str = "",
+    subtitle: str = "",
+    palette: str = "value",
+    coloured_with: Array | None = None,
+) -> Map:
+    picture = Mosaic(values.shape).picture(values)
+    return Map(picture, side, title, subtitle, palette, coloured_with, values.shape)
+
+
+def _input_maps(inputs: Mapping[str, Array]) -> dict[str, Map]:
+    return {name: _map(values, name, name, "input") for name, values in inputs.items()}
+
+
+def _output_maps(report: ResultReport, name: str) -> dict[str, Map]:
+    yours, errors = report.outputs[name], report.comparisons[name]
+    remark = "within tolerance" if errors.passed else "|yours − expected|"
+    # The two maps share their colours, unless a wild value would bleach the expected one.
+    high, highest = (max(map(abs, finite_range(each))) for each in (errors.expected, yours))
+    shared = yours if highest <= _MOST_TIMES_LARGER * high else None
+    return {
+        "yours": _map(yours, name, "Yours", yours.dtype.name, "value", errors.expected),
+        "expected": _map(errors.expected, name, "Expected", "reference", "value", shared),
+        "error": _map(errors.error, name, "Error", remark, "error", errors.tolerance),
+        "tolerance": _map(errors.tolerance, name),
+    }
+
+
+def _facts(cell: WrongCell, mosaic: Mosaic, inputs: Mapping[str, Array]) -> dict[str, Any]:
+    reads = [
+        {"side": read.tensor, "place": Mosaic(inputs[read.tensor].shape).place_of(read.index)}
+        for read in cell.reads
+    ]
+    return {"place": mosaic.place_of(cell.index), "sum": cell.sum, "reads": reads}

@@ -1,0 +1,1 @@
+"""The sidebar in which a descriptor and its data are edited."""

@@ -1,0 +1,45 @@
+"""The Workflow page."""
+
+import streamlit as st
+
+from gradview.core.paths import PAGES
+from gradview.runtime.advice import no_device_advice
+from gradview.workflow.upscaler import Upscaler
+from pages.common.device_picker import chosen_device, has_no_device
+from pages.common.messages import advice, heading
+from pages.common.session import remembered
+from pages.workflow.diagram import diagram
+from pages.workflow.results import before_and_after, checks, timeline
+from pages.workflow.settings import sidebar
+from pages.workflow.steps import code, step_summary, stepper
+
+st.html(PAGES / "workflow/page.css")
+heading(
+    "Workflow", "An image upscaler, run DirectML's way: prepare it once, then execute it often."
+)
+settings = sidebar()
+device = chosen_device()
+step = stepper()
+
+
+def upscaler(fused: bool) -> Upscaler:
+    return remembered(
+        f"workflow.{fused}",
+        (settings.origin, settings.scale, device.name),
+        lambda: Upscaler(settings.image, settings.scale, fused, device),
+    )
+
+
+with st.container(), st.spinner("Taking the model through its steps"):
+    model = upscaler(settings.fused)
+    twin = upscaler(not settings.fused) if step == "Execute" else None
+
+step_summary(step, model)
+if has_no_device():
+    advice(no_device_advice())
+diagram(step, model)
+if twin:
+    timeline(model, twin)
+    before_and_after(model)
+    checks(model, twin)
+code(step, model)
