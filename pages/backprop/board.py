@@ -1,4 +1,4 @@
-"""The Backprop page's maps, and the facts that inspector.js puts into words."""
+"""The Backprop page's maps, and the facts that explainer.js puts into words."""
 
 import json
 import math
@@ -44,7 +44,7 @@ def backprop_board(run: BackpropRun, place: Place) -> None:
         **about_cell,
     }
     pin = Pin(place.map, Mosaic(run.values[cell.tensor].shape).place_of(_index(run, cell)))
-    Board(BOARD, _maps(run, place, trace), None).draw("backprop/inspector", facts, pinned=pin)
+    Board(BOARD, _maps(run, place, trace), None).draw("backprop/explainer", facts, pinned=pin)
 
 
 def _maps(run: BackpropRun, place: Place, trace: Trace | None) -> dict[str, Map]:

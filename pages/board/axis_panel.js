@@ -76,7 +76,7 @@ export class AxisPanel {
       this.drawFocus(this.board.focus);
     };
     const choice = (axis, n) =>
-      button(`${this.board.story.axisName(n)}: ${axis.inputSize} → ${axis.outputSize}`, choose(n), {
+      button(`${this.board.explainer.axisName(n)}: ${axis.inputSize} → ${axis.outputSize}`, choose(n), {
         "aria-pressed": String(n === this.chosen),
       });
     fill(this.choices, this.axes.map(choice));

@@ -1,4 +1,4 @@
-// Linked heatmaps and an inspector. A page's inspector module says how the cells are linked and what
+// Linked heatmaps and an inspector. A page's explainer says how the cells are linked and what
 // to write about them. Only a new slice or zoom of a large tensor goes back to the server.
 
 import address from "../common/address.js";
@@ -20,14 +20,14 @@ const CELLS_AFTER_CLICK_ZOOM = 8;
 const lastViews = new Map();
 
 export class Board {
-  constructor(parent, Story) {
-    this.story = new Story(this);
+  constructor(parent, Explainer) {
+    this.explainer = new Explainer(this);
     this.heatmaps = {};
     this.toolbar = new Toolbar(this);
-    this.playback = this.story.flowFrom && new Playback(this);
+    this.playback = this.explainer.flowFrom && new Playback(this);
     this.legend = html("div", { class: "gv-legend" });
     this.inspector = html("div", { class: "gv-inspector", "aria-live": "polite" });
-    this.grid = html("div", { class: "gv-grid" }, this.inspector, this.story.decorations);
+    this.grid = html("div", { class: "gv-grid" }, this.inspector, this.explainer.decorations);
     const tools = html(
       "div",
       { class: "gv-toolbar" },
@@ -35,7 +35,7 @@ export class Board {
       this.toolbar.element,
       this.legend,
     );
-    this.element = html("div", { class: `gv-board gv-story-${Story.id}` }, tools, this.grid);
+    this.element = html("div", { class: `gv-board gv-for-${Explainer.id}` }, tools, this.grid);
     parent.append(this.element);
     this.watchSurroundings();
   }
@@ -68,14 +68,14 @@ export class Board {
         Block.decode(data.boxes[map.side], map),
       ]),
     );
-    this.story.update(data.facts);
+    this.explainer.update(data.facts);
     const last = !this.view && lastViews.get(data.key);
     const returns =
       JSON.stringify(last?.sizes) === JSON.stringify(data.sizes) && data.maps[last.pinned.map];
     const start = returns ? last : data;
-    if (!sameSizes) this.view = new View(data.sizes, this.story.reach, start.shown);
+    if (!sameSizes) this.view = new View(data.sizes, this.explainer.reach, start.shown);
     if (!sameSizes || data.maps[this.pinned.map]?.side !== this.pinned.side) {
-      const map = start.pinned?.map ?? this.story.firstMap;
+      const map = start.pinned?.map ?? this.explainer.firstMap;
       const { side } = data.maps[map];
       this.pinned = {
         map,
@@ -161,7 +161,7 @@ export class Board {
   pin(cell) {
     const before = JSON.stringify(this.view.shown);
     Object.assign(this, { pinned: cell, hovered: null });
-    const linked = this.story.reach ? Object.values(this.blocks) : [this.blocks[cell.map]];
+    const linked = this.explainer.reach ? Object.values(this.blocks) : [this.blocks[cell.map]];
     if (linked.some((block) => block.isThinned)) {
       this.view.zoom(cell.side, cell.index, (cells) =>
         clamp(cells >> 1, 1, CELLS_AFTER_CLICK_ZOOM),
@@ -172,7 +172,7 @@ export class Board {
       return this.viewChanged();
     this.drawFocus();
     this.showInAddress();
-    if (this.story.sendsPin) this.tellServer();
+    if (this.explainer.sendsPin) this.tellServer();
   }
 
   viewChanged() {
@@ -190,7 +190,7 @@ export class Board {
     });
     this.playback?.reset();
     this.draw();
-    if (!isWhole || this.story.sendsPin) this.tellServer();
+    if (!isWhole || this.explainer.sendsPin) this.tellServer();
   }
 
   tellServer() {
@@ -221,7 +221,7 @@ export class Board {
       Object.values(this.heatmaps).flatMap((heatmap) => [...heatmap.kindsShown]),
     );
     fill(this.legend, legendItems(kinds, this.theme));
-    this.story.draw?.();
+    this.explainer.draw?.();
     this.drawFocus();
     this.showInAddress();
     this.element.dispatchEvent(new CustomEvent("gradview:drawn", { bubbles: true }));
@@ -242,7 +242,7 @@ export class Board {
       sums
         ? !this.playback.touched[sums.offsetOf(index)]
         : this.blocks.coverage.shownAt(index) === 0;
-    const hatched = this.story.hatchedMaps.includes(name);
+    const hatched = this.explainer.hatchedMaps.includes(name);
     const step = Math.max(rows[2], columns[2]);
     const thinning = `${step}×${step} ${palette === "error" ? "maxima" : "means"}`;
     this.heatmaps[name].draw({
@@ -261,7 +261,7 @@ export class Board {
 
   flagsOn(name, side) {
     const { rank, shown } = this.view;
-    return this.story.flagsOn(name).map(({ kind, byAxis }) => {
+    return this.explainer.flagsOn(name).map(({ kind, byAxis }) => {
       const wholeSlice = shown[side].slice(0, -2).some(([at], axis) => byAxis[axis]?.has(at));
       return {
         kind,
@@ -274,7 +274,7 @@ export class Board {
   /** The focus on its own side, and the box of its partners on the other. */
   regionsOn(side, focus) {
     const isFocus = side === focus.side;
-    const partners = isFocus ? null : this.story.partnersOf(focus);
+    const partners = isFocus ? null : this.explainer.partnersOf(focus);
     const box = partners?.box ?? focus.index.map(only);
     if (!this.view.showsSliceOf(side, box)) return [];
     const [rows, columns] = planeOf(box, [0, 1]);
@@ -285,23 +285,23 @@ export class Board {
 
   drawFocus() {
     const { focus } = this;
-    const source = this.story.regionsOn ? this.story : this;
+    const source = this.explainer.regionsOn ? this.explainer : this;
     for (const [name, heatmap] of Object.entries(this.heatmaps)) {
       heatmap.highlight(...source.regionsOn(this.data.maps[name].side, focus));
     }
     const step = !this.hovered && this.playback?.current;
     const isOverview = this.blocks[focus.map].isThinned;
     const text = step
-      ? this.story.explainStep(step)
+      ? this.explainer.explainStep(step)
       : isOverview
         ? overview(focus, this.data.maps[focus.map], this.blocks[focus.map])
-        : this.story.explain(focus);
+        : this.explainer.explain(focus);
     const isNew = this.playback && !this.wasUsed && !step && !isOverview;
     fill(
       this.inspector,
       text,
       isNew && html("p", { class: "gv-hint" }, "Hover any cell to follow it. Click to keep it."),
     );
-    this.story.drawFocus?.(focus);
+    this.explainer.drawFocus?.(focus);
   }
 }

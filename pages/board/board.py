@@ -61,12 +61,12 @@ class Board:
 
     def draw(
         self,
-        inspector: str,
+        explainer: str,
         facts: Mapping[str, Any],
         axes: Sequence[Any] = (),
         pinned: Cell | None = None,
     ) -> None:
-        """`inspector` names the JavaScript module that explains the cells, given `facts`."""
+        """`explainer` names the JavaScript module that explains the cells, given `facts`."""
         sizes = {side: tuple(shape) for side, shape in self._sizes.items()}
         shown, pinned = self._view.get("shown"), self.pinned or pinned
         boxes = boxes_for(sizes, axes, shown)
@@ -81,7 +81,7 @@ class Board:
             "maps": {name: _encoded(each, boxes[each.side]) for name, each in self._maps.items()},
         }
         # As text, or Streamlit imports pandas to see whether any part is a table.
-        packed = {"staticUrl": STATIC_URL, "inspector": inspector, "board": json.dumps(data)}
+        packed = {"staticUrl": STATIC_URL, "explainer": explainer, "board": json.dumps(data)}
         _mount(key=self._key, data=packed, on_view_change=lambda: None)
 
     def _checked(self, pinned: Any) -> Cell | None:

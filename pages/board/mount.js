@@ -13,9 +13,9 @@ export default function mount({ data, parentElement, setStateValue }) {
   // A page's URL is one step below the app's root, whatever a proxy puts in front of that.
   const base = new URL(`.${data.staticUrl}`, location.href).href;
   window.gradviewAssets ??= loadAssets(base);
-  Promise.all([window.gradviewAssets, import(`${base}/${data.inspector}.js`)]).then(
-    ([[{ Board }], inspector]) => {
-      parentElement.board ??= new Board(parentElement, inspector.default);
+  Promise.all([window.gradviewAssets, import(`${base}/${data.explainer}.js`)]).then(
+    ([[{ Board }], explainer]) => {
+      parentElement.board ??= new Board(parentElement, explainer.default);
       parentElement.board.update(JSON.parse(data.board), (view) => setStateValue("view", view));
     },
     () => (parentElement.textContent = "The heatmaps could not be loaded. Reload the page."),

@@ -30,9 +30,9 @@ export class Playback {
 
   /** Back to the device's result. */
   reset() {
-    const { story, blocks, view } = this.board;
+    const { explainer, blocks, view } = this.board;
     this.pause();
-    this.sources = story.sourcesOf(view.shown.input);
+    this.sources = explainer.sourcesOf(view.shown.input);
     this.total = countOf(this.sources);
     this.isPossible =
       !blocks.dx.isThinned && !blocks.dy.isThinned && blocks.dy.covers(this.sources);
@@ -71,7 +71,7 @@ export class Playback {
   }
 
   accumulate(count) {
-    const { story, blocks } = this.board;
+    const { explainer, blocks } = this.board;
     if (this.done === null || count <= this.done) {
       this.sums = new Block(blocks.dx.box, new Float64Array(blocks.dx.values.length));
       this.touched = new Uint8Array(blocks.dx.values.length);
@@ -81,7 +81,7 @@ export class Playback {
     for (; this.done < count; this.done++) {
       const source = nthIndex(this.sources, this.done);
       const value = blocks.dy.at(source);
-      const additions = story.flowFrom(source).map(({ index, weight }) => {
+      const additions = explainer.flowFrom(source).map(({ index, weight }) => {
         const offset = this.sums.offsetOf(index);
         if (offset < 0) return { index, weight };
         const before = this.sums.values[offset];

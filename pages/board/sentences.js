@@ -1,4 +1,4 @@
-// Pieces of the inspector's text that stories share.
+// Pieces of the inspector's text that explainers share.
 
 import { html } from "../common/dom.js";
 import { cellName, counted, inBrackets, isWrittenExactly, numberText } from "../common/format.js";

@@ -12,9 +12,9 @@ export class Toolbar {
   }
 
   draw() {
-    const { view, story } = this.board;
+    const { view, explainer } = this.board;
     // Built again only for other axes, so that a field keeps its focus while it is typed in.
-    const sides = (axis) => (story.slicesTogether(axis) ? ["input"] : ["input", "output"]);
+    const sides = (axis) => (explainer.slicesTogether(axis) ? ["input"] : ["input", "output"]);
     const pickers = Object.values(view.sizes)[0]
       .slice(0, -2)
       .flatMap((_, axis) =>
@@ -71,7 +71,7 @@ export class Toolbar {
     const { board } = this;
     const last = board.view.sizes[side][axis] - 1;
     const name =
-      board.story.axisName(axis) + (isShared ? "" : side === "input" ? " of X" : " of Y");
+      board.explainer.axisName(axis) + (isShared ? "" : side === "input" ? " of X" : " of Y");
     const oninput = () => {
       if (input.value === "") return;
       board.view.set(side, axis, only(clamp(Math.round(Number(input.value)), 0, last)));

@@ -35,7 +35,7 @@ def explorer(page: str, run: CheckedRun, publish: Callable[[], bool] | None = No
         "explorer.trace", (run, pinned), lambda: _trace(run, mosaics, maps[pinned.map].side, pinned)
     )
     facts = {"outputs": list(run.outputs), "trace": trace}
-    board.draw("explorer/inspector", facts, pinned=pinned)
+    board.draw("explorer/explainer", facts, pinned=pinned)
     details(page, results, {ABOUT: partial(_about, run)}, publish)
 
 

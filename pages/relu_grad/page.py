@@ -46,6 +46,6 @@ maps = {
     "dx": Map(study.backward.result, "input", "dX", "resulting gradient"),
     **error_map(study),
 }
-Board(f"{PAGE}.board", maps).draw("relu_grad/inspector", {"gates": asdict(count_gates(study.x))})
+Board(f"{PAGE}.board", maps).draw("relu_grad/explainer", {"gates": asdict(count_gates(study.x))})
 details(PAGE, results_of(study), {ABOUT: partial(help_text, PAGE)}, workbench.publish)
 finish_checks(study)

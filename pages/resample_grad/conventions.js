@@ -5,7 +5,7 @@ import { Axis, partnersOf } from "../board/links.js";
 import { formula, title, writtenSum } from "../board/sentences.js";
 import { html } from "../common/dom.js";
 
-export default class ConventionsStory {
+export default class ConventionsExplainer {
   static id = "conventions";
   firstMap = "difference";
   hatchedMaps = [];

@@ -48,7 +48,7 @@ maps = {
     **error_map(study),
 }
 Board(f"{PAGE}.board", maps).draw(
-    "resample_grad/inspector", {"axes": describe_axes(desc)}, desc.axis_maps()
+    "resample_grad/explainer", {"axes": describe_axes(desc)}, desc.axis_maps()
 )
 first_tabs = {ABOUT: partial(help_text, PAGE), COMPARE: partial(compare_conventions, study)}
 details(PAGE, results_of(study), first_tabs, workbench.publish)

@@ -1,4 +1,4 @@
-"""A result beside the expected one and their difference. inspector.js words it."""
+"""A result beside the expected one and their difference. explainer.js words it."""
 
 import uuid
 from collections.abc import Hashable, Mapping
@@ -26,7 +26,7 @@ def case_maps(desc: OperatorDesc, inputs: Mapping[str, Array], key: Hashable) ->
         return _input_maps(inputs) | {n: _map(values, n, n, "expected") for n, values in outputs}
 
     board = Board("validate.case", remembered("validate.case", key, maps), None)
-    board.draw("validate/inspector", {"worst": []})
+    board.draw("validate/explainer", {"worst": []})
 
 
 def report_maps(report: ResultReport, inputs: Mapping[str, Array]) -> None:
@@ -45,7 +45,7 @@ def report_maps(report: ResultReport, inputs: Mapping[str, Array]) -> None:
     pinned = worst[0].index if worst else report.comparisons[name].worst_cell
     facts = {"worst": [_facts(cell, mosaic, inputs) for cell in worst]}
     board = Board(f"validate.board.{key}", maps, None)
-    board.draw("validate/inspector", facts, pinned=Cell("yours", mosaic.place_of(pinned)))
+    board.draw("validate/explainer", facts, pinned=Cell("yours", mosaic.place_of(pinned)))
 
 
 def _map(

@@ -9,7 +9,7 @@ import { chainRule, forwardSum, heading, slopeText } from "./sums.js";
 
 const same = (a, b) => a.map === b.map && String(a.index) === String(b.index);
 
-export default class BackpropStory {
+export default class BackpropExplainer {
   static id = "backprop";
   hatchedMaps = [];
 

@@ -11,7 +11,7 @@ function exactText(value) {
   return numberText(value, [6, 7, 8].find(fits) ?? 9);
 }
 
-export default class ValidateStory {
+export default class ValidateExplainer {
   static id = "validate";
   hatchedMaps = [];
 

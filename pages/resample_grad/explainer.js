@@ -19,7 +19,7 @@ import { countOf, firstIndices } from "../board/spans.js";
 const MOST_LINES_PER_AXIS = 4;
 const RULES = { nearest: "nearest", floor: "floor", ceil: "ceiling" };
 
-export default class ResampleStory {
+export default class ResampleExplainer {
   static id = "resample";
   firstMap = "dx";
   hatchedMaps = ["dx", "coverage"];

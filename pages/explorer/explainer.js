@@ -12,7 +12,7 @@ const badgeText = ({ slopes }) =>
   slopes.includes("jump") ? "jump" : slopes.length > 1 ? "corner" : slopes[0];
 const isFlat = ({ slopes }) => slopes.every((slope) => slope === "0");
 
-export default class OperatorStory {
+export default class OperatorExplainer {
   static id = "operator";
   hatchedMaps = [];
   sendsPin = true;

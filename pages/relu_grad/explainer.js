@@ -8,7 +8,7 @@ import { clamp } from "../board/spans.js";
 const MOST_UNITS_NAMED = 12;
 const CURVE = { width: 240, zeroX: 120, zeroY: 78, reach: 100, rise: 64 };
 
-export default class ReluStory {
+export default class ReluExplainer {
   static id = "relu";
   firstMap = "dx";
   hatchedMaps = ["dx"];
