@@ -19,8 +19,8 @@ const CELLS_AFTER_CLICK_ZOOM = 8;
 // By board, so that the slice, the zoom and the pin outlast a visit to another page.
 const lastViews = new Map();
 
-export class Board {
-  constructor(parent, Explainer) {
+export default class Board {
+  constructor(parent, _data, Explainer) {
     this.explainer = new Explainer(this);
     this.heatmaps = {};
     this.toolbar = new Toolbar(this);
@@ -55,8 +55,8 @@ export class Board {
     resizes.observe(this.element);
   }
 
-  update(data, requestView) {
-    this.requestView = requestView;
+  update(data, { setStateValue }) {
+    this.requestView = (view) => setStateValue("view", view);
     // A run that changed something else on the page must not stop a playback or drop a hover.
     const text = JSON.stringify({ ...data, shown: null, pinned: null });
     if (text === this.text) return this.showInAddress();

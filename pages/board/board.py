@@ -1,7 +1,6 @@
 """Sends linked heatmaps to the browser. board.js draws them and answers the pointer."""
 
 import base64
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,16 +8,11 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from gradview.core.paths import PAGES
 from gradview.core.tensor import Array
 from gradview.display.window import Box, boxes_for, cut, finite_range, shown_box
 from pages.common.address import arrived_with
+from pages.common.loader import mount
 from pages.common.messages import caution
-from pages.common.server import STATIC_URL
-
-_mount = st.components.v2.component(
-    "gradview_board", js=(PAGES / "board/mount.js").read_text("utf-8"), isolate_styles=False
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +74,14 @@ class Board:
             "boxes": {s: [(r.start, r.stop, r.step) for r in box] for s, box in boxes.items()},
             "maps": {name: _encoded(each, boxes[each.side]) for name, each in self._maps.items()},
         }
-        # As text, or Streamlit imports pandas to see whether any part is a table.
-        packed = {"staticUrl": STATIC_URL, "explainer": explainer, "board": json.dumps(data)}
-        _mount(key=self._key, data=packed, on_view_change=lambda: None)
+        mount(
+            "board/board",
+            data,
+            key=self._key,
+            style="board/board",
+            helpers=[explainer],
+            on_view_change=lambda: None,
+        )
 
     def _checked(self, pinned: Any) -> Cell | None:
         try:

@@ -4,11 +4,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from gradview.core.paths import PAGES
-
-_write = st.components.v2.component(
-    "gradview_address", js=(PAGES / "common/address.js").read_text("utf-8")
-)
+from pages.common.loader import mount
 
 
 def note_arrival() -> None:
@@ -24,4 +20,4 @@ def arrived_with(parameter: str) -> str | None:
 
 def show_in_address(parameters: Mapping[str, str | None]) -> None:
     """Sets or removes parameters without adding to the browser's history."""
-    _write(key="address", data=dict(parameters))
+    mount("common/address", dict(parameters), key="address")

@@ -18,8 +18,11 @@ const clamp = (value) => Math.min(Math.max(value, 0), 1);
 // Powers of two span too much for a linear scale, so their colour follows the exponent.
 const byExponent = (value) => Math.sign(value) * clamp(1 + Math.log2(Math.abs(value)) / 40);
 
-export class Sheet {
-  constructor(parent, { kind, typed }) {
+export default class Sheet {
+  constructor(parent, { kind, typed, lesson }) {
+    // "Next" stands at the foot of a lesson, and the next one should open at its top.
+    if (window.gradviewLesson !== lesson) parent.closest('[data-testid="stMain"]')?.scrollTo(0, 0);
+    window.gradviewLesson = lesson;
     this.isExercise = kind === "exercise";
     this.typed = { ...typed };
     this.prompt = html("p", { class: "gv-prompt" });
@@ -39,7 +42,8 @@ export class Sheet {
     parent.append(this.element);
   }
 
-  update(data, send) {
+  update(data, { setStateValue }) {
+    const send = (typed) => setStateValue("typed", typed);
     const isNew = JSON.stringify(data) !== JSON.stringify(this.data);
     Object.assign(this, { data, send });
     if (!isNew) return;

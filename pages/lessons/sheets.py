@@ -6,14 +6,13 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from gradview.core.paths import PAGES
 from gradview.lessons.lesson import SEEDS, Case, Cell
 from gradview.lessons.sheets import Sheet, cell_id, exercise_sheet, figure_sheet, typed_cells
 from gradview.lessons.worked_steps import WorkedSteps, edited
 from pages.common.address import arrived_with, show_in_address
 from pages.common.device_picker import chosen_device
+from pages.common.loader import mount
 from pages.common.messages import caution, note
-from pages.common.server import STATIC_URL
 from pages.common.session import remembered
 from pages.workbench.workbench import hand_over
 
@@ -24,9 +23,6 @@ _OWN_PAGES = {
     "RESAMPLE_GRAD1": "resample_grad",
     "ACTIVATION_RELU_GRAD": "relu_grad",
 }
-_mount = st.components.v2.component(
-    "gradview_lesson", js=(PAGES / "lessons/mount.js").read_text("utf-8"), isolate_styles=False
-)
 
 
 class LessonSheets:
@@ -90,11 +86,16 @@ class LessonSheets:
         data = {
             "kind": kind,
             "lesson": self._name,
-            "staticUrl": STATIC_URL,
             "prompt": prompt,
             "typed": {cell_id(cell): text for cell, text in typed.items()},
         }
-        _mount(key=key, data=sheet | data, on_typed_change=lambda: None)
+        mount(
+            "lessons/sheet",
+            sheet | data,
+            key=key,
+            style="lessons/sheet",
+            on_typed_change=lambda: None,
+        )
 
 
 def _seed() -> int:

@@ -7,7 +7,7 @@ import { loadPlotly } from "../common/plotly.js";
 
 const CONFIG = { displayModeBar: false, showTips: false };
 
-export class Figures {
+export default class Figures {
   constructor(parent) {
     [this.time, this.roofline] = ["time", "roofline"].map((name) =>
       html("div", { class: "gv-perf-plot", "data-figure": name }),

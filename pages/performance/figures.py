@@ -1,24 +1,14 @@
 """Sends a sweep to the browser. figures.js draws it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import streamlit as st
-
 from gradview.bench.roofline import Roofline
 from gradview.bench.size_series import SIZE_SERIES
 from gradview.bench.sweep import BreakEven, Point, break_even
-from gradview.core.paths import PAGES
-from pages.common.server import STATIC_URL
+from pages.common.loader import mount
 from pages.results.checks import time_text
-
-_mount = st.components.v2.component(
-    "gradview_performance",
-    js=(PAGES / "performance/mount.js").read_text("utf-8"),
-    isolate_styles=False,
-)
 
 
 @dataclass(frozen=True)
@@ -57,7 +47,7 @@ def figures(findings: Findings, every_work: Mapping[str, Sequence[Point]]) -> No
         "arithmetic": f"arithmetic: {findings.roofline.gflop_per_s:,.0f} GFLOP/s",
         "works": {work: _under_roof(work, points, findings) for work, points in every_work.items()},
     }
-    _mount(key="performance.figures", data={"staticUrl": STATIC_URL, "figures": json.dumps(data)})
+    mount("performance/figures", data, key="performance.figures")
 
 
 def _lines(findings: Findings) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ const title = (name, note) => html("header", {}, html("b", {}, name), " ", html(
 const panel = (name, ...children) =>
   html("section", { class: `gv-train-panel gv-train-${name}` }, children);
 
-export class TrainBoard {
+export default class TrainBoard {
   constructor(parent) {
     // The pictures' elements stay, so that they neither flicker nor lose the pointer.
     this.pictures = Array.from({ length: 4 }, () => ({
@@ -34,7 +34,7 @@ export class TrainBoard {
     new ResizeObserver(() => this.drawCharts()).observe(this.root);
   }
 
-  update(text) {
+  update({ figures: text }) {
     const figures = (this.figures = JSON.parse(text, revived));
     const theme = (this.root.dataset.theme = themeOf(this.root));
     figures.pictures.forEach(([name, note, source], n) => {

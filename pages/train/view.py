@@ -8,19 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
-from gradview.core.paths import PAGES
 from gradview.core.tensor import Array
 from gradview.training.diagnosis import Trouble, trouble_of
 from gradview.training.inspection import layer_reports, loss_curve
 from gradview.training.trainer import Trainer
 from gradview.workflow.pictures import picture_of
+from pages.common.loader import mount
 from pages.common.messages import caution, problem
-from pages.common.server import STATIC_URL
 from pages.results.checks import card
-
-_mount = st.components.v2.component(
-    "gradview_train", js=(PAGES / "train/mount.js").read_text("utf-8"), isolate_styles=False
-)
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ def show(view: View) -> None:
     with st.container():
         if view.trouble:
             (problem if view.trouble.has_diverged else caution)(view.trouble.text)
-    _mount(key="train.board", data={"staticUrl": STATIC_URL, "figures": view.figures})
+    mount("train/board", {"figures": view.figures}, key="train.board")
 
 
 def picture_url(values: Array) -> str:

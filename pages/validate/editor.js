@@ -1,5 +1,5 @@
-// An OpenCL C editor: a transparent textarea over a coloured copy of its text. Streamlit inlines
-// this file and calls it after each run. The buttons live here, so that a press carries the text.
+// An OpenCL C editor: a transparent textarea over a coloured copy of its text. The buttons
+// live here, so that a press carries the text.
 
 const PAUSE_MS = 500;
 const INDENT = "    ";
@@ -37,7 +37,7 @@ function coloured(text) {
   return parts;
 }
 
-class Editor {
+export default class Editor {
   constructor(parent) {
     this.area = element("textarea", "");
     Object.assign(this.area, { wrap: "off", spellcheck: false, ariaLabel: "Your kernel" });
@@ -165,9 +165,4 @@ class Editor {
     const place = `Line ${lines.length}, column ${lines.at(-1).length + 1}`;
     this.place.textContent = message ? `${place}: ${message}` : place;
   }
-}
-
-export default function mount({ data, parentElement, setStateValue, setTriggerValue }) {
-  parentElement.editor ??= new Editor(parentElement);
-  parentElement.editor.update(data, { setStateValue, setTriggerValue });
 }

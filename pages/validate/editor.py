@@ -8,16 +8,10 @@ from typing import Any
 
 import streamlit as st
 
-from gradview.core.paths import PAGES
+from pages.common.loader import mount
 
 KEY = "validate.editor"
 _PRESS_LASTS_S = 30
-_mount = st.components.v2.component(
-    "gradview_editor",
-    js=(PAGES / "validate/editor.js").read_text("utf-8"),
-    css=(PAGES / "validate/editor.css").read_text("utf-8"),
-    isolate_styles=False,
-)
 
 
 @dataclass(frozen=True)
@@ -91,9 +85,11 @@ def editor(
         "checked": checked if marks else None,
         "canRun": can_run,
     }
-    _mount(
+    mount(
+        "validate/editor",
+        data,
         key=KEY,
-        data=data,
+        style="validate/editor",
         on_draft_change=lambda: draft.receive(st.session_state[KEY].get("draft")),
         on_press_change=lambda: draft.receive(st.session_state[KEY].get("press")),
     )

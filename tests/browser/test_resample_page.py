@@ -128,9 +128,7 @@ def test_two_conventions_side_by_side(visit):
     expect(user.values("b")).to_have_text(["0", "0", "4", "11"])
     expect(user.values("difference")).to_have_text(["9", "6", "−4", "−11"])
     user.hover("difference", 1, 1)
-    expect(user.page.locator(".gv-for-conventions .gv-inspector")).to_contain_text(
-        "11 = 1×5 + 1×6"
-    )
+    expect(user.page.locator(".gv-for-conventions .gv-inspector")).to_contain_text("11 = 1×5 + 1×6")
     assert user.map("a").bounding_box()["x"] < user.map("b").bounding_box()["x"]
     user.choose("B", "PyTorch nearest")
     expect(user.page.get_by_text("A and B give the same result")).to_be_visible()

@@ -16,7 +16,7 @@ import numpy as np
 import gradview as gv
 from compat import observe
 from gradview.formats.dxdispatch.writer import as_model, as_zip
-from support.headless import checked, component_data, open_page
+from support.headless import checked, component_data, contents_of, open_page
 from support.operators import random_inputs
 
 
@@ -38,9 +38,7 @@ def links():
         query = {name: value for name, value in address.items() if value is not None}
         if "s" in query:
             page = open_page(path, **query)
-            has_board = any(
-                "board" in each.proto.component_name for each in page.get("bidi_component")
-            )
+            has_board = contents_of(page, "board")
             numbers = observe.page_numbers(page, "board") if has_board else {}
             yield {"page": path, "query": query, "component": "board", "numbers": numbers}
     lessons = "chain-rule relu-gate copy-and-sum transpose align-corners checkerboards"

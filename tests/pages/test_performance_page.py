@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import pytest
@@ -22,7 +21,7 @@ def page(device, monkeypatch):
 def test_nothing_runs_until_asked_and_then_every_work_is_plotted(page):
     assert "Nothing is measured yet" in html_of(page)
     next(button for button in page.button if button.label == "Measure all").click()
-    figures = json.loads(component_data(checked(page.run()), "performance")["figures"])
+    figures = component_data(checked(page.run()), "performance")
     assert [(line["role"], line["sizes"], line["ms"]) for line in figures["lines"]] == [
         ("device", [8, 16], [2, 2]),
         ("device", [8, 16], [4, 4]),

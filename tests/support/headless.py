@@ -34,9 +34,22 @@ def html_of(page):
     return "".join(element.proto.body for element in page.get("html"))
 
 
+_MODULES = {
+    "address": "common/address",
+    "board": "board/board",
+    "editor": "validate/editor",
+    "lesson": "lessons/sheet",
+    "performance": "performance/figures",
+    "train": "train/board",
+}
+
+
+def contents_of(page, name):
+    mounted = (json.loads(element.proto.json) for element in page.get("bidi_component"))
+    return [json.loads(d["content"]) for d in mounted if d["modules"][0] == _MODULES[name]]
+
+
 def component_data(page, name):
-    for element in page.get("bidi_component"):
-        if element.proto.component_name == f"gradview_{name}":
-            data = json.loads(element.proto.json)
-            return data | json.loads(data.pop("board", "{}"))
-    raise AssertionError(f"no {name} on the page: {html_of(page)}")
+    contents = contents_of(page, name)
+    assert contents, f"no {name} on the page: {html_of(page)}"
+    return contents[0]

@@ -1,0 +1,24 @@
+// Streamlit inlines this file and calls it after each run. The figures are served as modules, so
+// that the browser caches them. A module's default export is a class that is made once for each
+// place on the page, and whose `update` then gets the data of every run.
+
+function loadStyle(href) {
+  window.gradviewStyles ??= {};
+  return (window.gradviewStyles[href] ??= new Promise((onload, onerror) => {
+    const attributes = { rel: "stylesheet", href, onload, onerror };
+    document.head.append(Object.assign(document.createElement("link"), attributes));
+  }));
+}
+
+export default function mount({ data, parentElement, setStateValue, setTriggerValue }) {
+  // A page's URL is one step below the app's root, whatever a proxy puts in front of that.
+  const base = new URL(`.${data.staticUrl}`, location.href).href;
+  const modules = Promise.all(data.modules.map((name) => import(`${base}/${name}.js`)));
+  const fail = () => (parentElement.textContent = "This could not be loaded. Reload the page.");
+  Promise.all([modules, data.style && loadStyle(`${base}/${data.style}.css`)]).then(([loaded]) => {
+    const [Figure, ...helpers] = loaded.map((module) => module.default);
+    const content = JSON.parse(data.content);
+    parentElement.figure ??= new Figure(parentElement, content, ...helpers);
+    parentElement.figure.update(content, { setStateValue, setTriggerValue })?.catch(fail);
+  }, fail);
+}
