@@ -9,7 +9,7 @@ from gradview.core.launch import Launch, assemble
 from gradview.runtime.opencl_device import OpenCLDevice
 
 _COPY_BYTES = 2**29  # far past any cache
-_LANES = 16  # of peak.cl's vectors
+_LANES = 16  # of bench/peak.cl's vectors
 # Enough sums to hide a multiply-add's delay, but no more than the registers hold: that depends on
 # the device, so the better of two counts.
 _CHAINS = (5, 10)
@@ -20,7 +20,7 @@ def copy_bytes_per_ms(device: OpenCLDevice) -> float:
     size = min(_COPY_BYTES, device.largest_buffer_in_bytes // 32 * 16)
     source = device.upload(np.random.default_rng(0).random(size // 4, np.float32))
     memories = {"source": source._memory, "target": device.allocate(size)._memory}
-    kernel = assemble("copy", TensorDataType.FLOAT32, ["copy.cl"], {})
+    kernel = assemble("copy", TensorDataType.FLOAT32, ["bench/copy.cl"], {})
     launch = Launch(kernel, (*memories, np.uint32(size // 16)), size // 16)
     _, by_kernel = device.compile_launches([launch])
     copies = (
@@ -38,7 +38,7 @@ def operations_per_ms(device: OpenCLDevice) -> float:
     memories = {"results": device.allocate(4 * items)._memory}
 
     def rate(chains: int) -> float:
-        kernel = assemble("peak", TensorDataType.FLOAT32, ["peak.cl"], {"CHAINS": chains})
+        kernel = assemble("peak", TensorDataType.FLOAT32, ["bench/peak.cl"], {"CHAINS": chains})
         launch = Launch(kernel, (*memories, np.float32(0.999), *counts), items)
         _, bind = device.compile_launches([launch])
         # The best batch: anything else on a CPU's cores would lower the roof below our own kernels.

@@ -69,7 +69,7 @@ def short_name(operator_type: str) -> str:
 
 
 def fusable_operators() -> dict[str, Any]:
-    """Those that name a function of activation.cl as `fused_function`."""
+    """Those that name a function of pointwise/activation.cl as `fused_function`."""
     return {name: op for name, op in operator_types().items() if hasattr(op, "fused_function")}
 
 

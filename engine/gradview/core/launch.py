@@ -53,10 +53,10 @@ def _read(file: str) -> str:
 def assemble(
     name: str, data_type: TensorDataType, files: list[str], defines: Mapping[str, int | str]
 ) -> Kernel:
-    """The macros, then `tensor.cl`, then `files`, as one text."""
+    """The macros, then `common/tensor.cl`, then `files`, as one text."""
     macros = {**_type_macros(data_type), **defines}
     header = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
-    return Kernel(name, "\n".join([header, *map(_read, ["tensor.cl", *files])]))
+    return Kernel(name, "\n".join([header, *map(_read, ["common/tensor.cl", *files])]))
 
 
 def c_type(data_type: TensorDataType) -> str:

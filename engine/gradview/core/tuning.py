@@ -10,7 +10,7 @@ _MULTIPLY_ADDS_PER_ELEMENT = 4
 
 
 class ProductTile(NamedTuple):
-    """How a work-group shares out its part of a matrix product. See product_tiled.cl."""
+    """How a work-group shares out its part of a matrix product. See common/product_tiled.cl."""
 
     rows: int
     columns: int

@@ -1,4 +1,4 @@
-"""Plans the chunks of chunks.cl, and kernels that take one chunk per work item."""
+"""Plans the chunks of common/chunks.cl, and kernels that take one chunk per work item."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -68,5 +68,7 @@ def plan_cells(
         lanes = lanes_for(chunks, output, tuning)
         defines = {**defines, **offset_macro(*shapes), **chunk_macros(lanes, output, shapes)}
         chunks //= lanes
-    kernel = assemble(name, output.DataType, ["layout.cl", "chunks.cl", *files], defines)
+    kernel = assemble(
+        name, output.DataType, ["common/layout.cl", "common/chunks.cl", *files], defines
+    )
     return Launch(kernel, (*arguments, layouts(*shapes), np.uint32(chunks)), chunks)

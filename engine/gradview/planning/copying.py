@@ -1,4 +1,4 @@
-"""Plans operators that only move cells, with the kernels of movement.cl."""
+"""Plans operators that only move cells, with the kernels of movement/movement.cl."""
 
 import math
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ def bits_of(data_type: TensorDataType) -> TensorDataType:
 
 
 def _kernel(name: str, desc: OperatorDesc) -> Kernel:
-    return assemble(name, bits_of(desc.data_type), ["movement.cl"], {})
+    return assemble(name, bits_of(desc.data_type), ["movement/movement.cl"], {})
 
 
 def copy_box(desc: OperatorDesc, sizes: Sequence[int], source: Box, target: Box) -> Launch:

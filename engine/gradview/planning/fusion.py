@@ -1,6 +1,6 @@
 """How an activation runs inside another operator's kernel.
 
-The host's kernel lists `activation.cl` among its files, takes `global const float *fused`, and
+The host's kernel lists `pointwise/activation.cl` among its files, takes `global const float *fused`, and
 stores `FUSED(value, fused)`. Parameters are data, so changing one needs no compiler.
 """
 

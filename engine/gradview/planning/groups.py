@@ -1,4 +1,4 @@
-"""How a reduction sorts its tensors' cells into groups, as in groups.cl."""
+"""How a reduction sorts its tensors' cells into groups, as in common/groups.cl."""
 
 import math
 from collections.abc import Sequence

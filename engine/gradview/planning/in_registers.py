@@ -1,4 +1,4 @@
-"""Plans the kernels of held.cl, which keep a whole group in a team's registers."""
+"""Plans the kernels of common/in_registers.cl, which keep a whole group in a team's registers."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,14 @@ def launch_in_registers(
         shape = grouping.macros(lanes)
     else:
         return None
-    sources = ["layout.cl", "chunks.cl", *files[:-1], "team.cl", "held.cl", files[-1]]
+    sources = [
+        "common/layout.cl",
+        "common/chunks.cl",
+        *files[:-1],
+        "common/team.cl",
+        "common/in_registers.cl",
+        files[-1],
+    ]
     sizes = {"WORKERS": workers, "TEAM": team, "HELD": held}
     kernel = assemble(name, x.DataType, sources, {**defines, **shape, **sizes})
     counts = np.uint32(grouping.groups), np.uint32(members)

@@ -1,4 +1,4 @@
-"""Chooses the tile for a large matrix product, for product_tiled.cl or product_serial.cl."""
+"""Chooses the tile for a large matrix product, for common/product_tiled.cl or common/product_serial.cl."""
 
 from collections.abc import Mapping, Sequence
 
@@ -45,10 +45,10 @@ def product_launch(
     tile: ProductTile,
     tuning: Tuning,
 ) -> Launch:
-    """`files` describe the product to product.cl, and `arguments` are their OPERANDS."""
-    driver, workers = "product_tiled.cl", _workers(tile)
+    """`files` describe the product to common/product.cl, and `arguments` are their OPERANDS."""
+    driver, workers = "common/product_tiled.cl", _workers(tile)
     if tuning.is_serial:
-        driver, workers = "product_serial.cl", 1
+        driver, workers = "common/product_serial.cl", 1
     sizes: dict[str, int | str] = {
         "KERNEL_NAME": name,
         "ROWS": product.rows,
@@ -65,7 +65,7 @@ def product_launch(
         "SLICES": tile.slices,
         "BLOCK_STEPS": tile.block_steps,
     }
-    kernel = assemble(name, data_type, [*files, "product.cl", driver], {**defines, **sizes})
+    kernel = assemble(name, data_type, [*files, "common/product.cl", driver], {**defines, **sizes})
     return Launch(kernel, arguments, product.tiles(tile) * workers, workers)
 
 

@@ -12,7 +12,7 @@ from gradview.core.tuning import ProductTile
 
 @dataclass(frozen=True)
 class Product:
-    """The sizes that product.cl names, and how the factors lie in memory."""
+    """The sizes that common/product.cl names, and how the factors lie in memory."""
 
     batches: int
     rows: int

@@ -1,4 +1,4 @@
-"""Plans reductions: the levels of reduce.cl, and for a large tensor reduce_wide.cl below them."""
+"""Plans reductions: the levels of common/reduce.cl, and for a large tensor common/reduce_wide.cl below them."""
 
 import math
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ from gradview.planning.chunks import lanes_for
 from gradview.planning.groups import Grouping
 from gradview.planning.layout import layouts
 
-# How many states one work item of reduce.cl combines above the first level.
+# How many states one work item of common/reduce.cl combines above the first level.
 _RUN = 32
-# A worker of reduce_wide.cl reads about this many chunks, or more where that saves a level.
+# A worker of common/reduce_wide.cl reads about this many chunks, or more where that saves a level.
 _TURNS = 8
 _MOST_TURNS = 256
 # Where groups lie side by side, this many teams keep a read contiguous.
@@ -32,7 +32,7 @@ _TEAMS_ABREAST = 8
 
 @dataclass(frozen=True)
 class Reduction:
-    """Kernel files that describe a reduction to reduce.cl, and the most bytes its State takes."""
+    """Kernel files that describe a reduction to common/reduce.cl, and the most bytes its State takes."""
 
     files: tuple[str, ...]
     state_bytes: int
@@ -50,8 +50,8 @@ class Reduction:
         groups, members = grouping.groups, grouping.members
         places = layouts(*grouping.shapes)
         shared = (*operands, np.uint32(mode), places, np.uint32(groups), np.uint32(members))
-        files = ["layout.cl", "groups.cl", *self.files]
-        kernel = assemble("reduce", desc.data_type, [*files, "reduce.cl"], {})
+        files = ["common/layout.cl", "common/groups.cl", *self.files]
+        kernel = assemble("reduce", desc.data_type, [*files, "common/reduce.cl"], {})
 
         def scratch(states: int) -> Scratch | None:
             return Scratch(groups * states * self.state_bytes) if states > 1 else None
@@ -69,7 +69,7 @@ class Reduction:
             return levels(members, None)
         sharing = _Sharing(grouping, tuning)
         defines = {**sharing.macros, "MODE": mode}
-        files += ["chunks.cl", "team.cl", "reduce_wide.cl"]
+        files += ["common/chunks.cl", "common/team.cl", "common/reduce_wide.cl"]
         above = scratch(sharing.parts)
         first = Launch(
             assemble("reduce_wide", desc.data_type, files, defines),
@@ -81,7 +81,7 @@ class Reduction:
 
 
 class _Sharing:
-    """How reduce_wide.cl shares out the cells, so that the device is busy and few levels follow."""
+    """How common/reduce_wide.cl shares out the cells, so that the device is busy and few levels follow."""
 
     def __init__(self, grouping: Grouping, tuning: Tuning) -> None:
         across, workers = grouping.groups_are_adjacent, tuning.tile_workers

@@ -1,4 +1,4 @@
-"""Plans CONVOLUTION: the structs of convolution_shape.cl, for the plain kernel or a product."""
+"""Plans CONVOLUTION: the structs of convolution/shape.cl, for the plain kernel or a product."""
 
 import math
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from gradview.planning.product_sums import Product
 if TYPE_CHECKING:
     from gradview.operators.convolution.definition import ConvolutionDesc
 
-_FILES = ["activation.cl", "convolution_shape.cl"]
+_FILES = ["pointwise/activation.cl", "convolution/shape.cl"]
 _SPATIAL_AXES = 3
 _UNUSED_AXIS = (1, 1, 1, 1, 1, 1, 0, 0, 0, 0)
 # Fewer channels than this do not fill a tile's depth by themselves.
@@ -37,7 +37,7 @@ def plan_convolution(desc: "ConvolutionDesc", tuning: Tuning) -> list[Launch]:
 
 
 def _plain(desc: "ConvolutionDesc", fixed: dict[str, str], only_nan: bool = False) -> Launch:
-    files = [*_FILES, "long_sum.cl", "convolution.cl"]
+    files = [*_FILES, "common/long_sum.cl", "convolution/plain.cl"]
     kernel = assemble(
         "convolution", desc.data_type, files, fused_macro(desc.FusedActivation) | fixed
     )
@@ -63,7 +63,7 @@ def _tiled(
         **_fixed_shape(desc, given),
         "HAS_BIAS": str(int(desc.BiasTensor is not None)),
     }
-    files, operands = [*_FILES, "convolution_product.cl"], _operands(desc, filter_memory)
+    files, operands = [*_FILES, "convolution/as_product.cl"], _operands(desc, filter_memory)
     return [
         *copies,
         product_launch(

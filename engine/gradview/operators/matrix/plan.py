@@ -1,4 +1,4 @@
-"""Plans GEMM: the Gemm struct of gemm_shape.cl, for the plain kernel or a tiled product."""
+"""Plans GEMM: the Gemm struct of matrix/shape.cl, for the plain kernel or a tiled product."""
 
 import math
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from gradview.planning.product_sums import Product
 if TYPE_CHECKING:
     from gradview.operators.matrix.gemm import GemmDesc
 
-_FILES = ["activation.cl", "gemm_shape.cl"]
+_FILES = ["pointwise/activation.cl", "matrix/shape.cl"]
 
 
 def _matrices(tensor: TensorDesc, transform: str = "NONE") -> tuple[int, ...]:
@@ -58,14 +58,16 @@ def plan_gemm(desc: "GemmDesc", tuning: Tuning) -> list[Launch]:
             "SHAPE": initialiser([*strides, *sizes]),
             "ADDS_C": str(int(adds_c)),
         }
-        files = [*_FILES, "gemm_product.cl"]
+        files = [*_FILES, "matrix/as_product.cl"]
         return [
             product_launch(
                 "gemm_tiled", desc.data_type, files, defines, operands, product, tile, tuning
             )
         ]
 
-    kernel = assemble("gemm", desc.data_type, [*_FILES, "long_sum.cl", "gemm.cl"], fused)
+    kernel = assemble(
+        "gemm", desc.data_type, [*_FILES, "common/long_sum.cl", "matrix/plain.cl"], fused
+    )
     shape = table_of([*strides, *sizes])
     return [
         Launch(kernel, (*operands, shape, np.uint32(output.element_count)), output.element_count)

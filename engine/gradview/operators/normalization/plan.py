@@ -16,16 +16,19 @@ from gradview.planning.groups import Grouping
 from gradview.planning.in_registers import launch_in_registers
 from gradview.planning.reduction import Reduction
 
-_MOMENTS = Reduction(("moments.cl", "reduce_moments.cl"), state_bytes=8)
+_MOMENTS = Reduction(("normalization/moments.cl", "normalization/find_moments.cl"), state_bytes=8)
 _CENTRE, _SPREAD = range(2)
 _MOMENTS_BYTES = 12
-_PARAMETER_GRADIENTS = Reduction(("reduce_parameter_gradients.cl",), state_bytes=8)
+_PARAMETER_GRADIENTS = Reduction(("normalization/parameter_gradients.cl",), state_bytes=8)
 
 
 def plan_batch_normalization(
     desc: OperatorDesc, tuning: Tuning, epsilon: float, fused: Activation | None
 ) -> list[Launch]:
-    files, tensors = ["activation.cl", "batch_normalization.cl"], list(desc.tensors.values())
+    files, tensors = (
+        ["pointwise/activation.cl", "normalization/batch.cl"],
+        list(desc.tensors.values()),
+    )
     arguments: list[Argument] = [*desc.tensors, np.float32(epsilon), fused_parameters(fused)]
     return [
         plan_cells(
@@ -53,10 +56,10 @@ def plan_mean_variance_normalization(
     tensors = [desc.tensors.get(name) for name in names]
     arguments: list[Argument] = [name if name in desc.tensors else None for name in names]
     arguments += [np.uint32(normalize_variance), np.float32(epsilon), fused_parameters(fused)]
-    shared, defines = ["activation.cl", "moments.cl"], fused_macro(fused)
+    shared, defines = ["pointwise/activation.cl", "normalization/moments.cl"], fused_macro(fused)
 
     grouping = Grouping([tensor or x for tensor in tensors], axes)
-    files = [*shared, "normalization_held.cl"]
+    files = [*shared, "normalization/mean_variance_in_registers.cl"]
     if held := launch_in_registers(
         "normalization_held", files, defines, grouping, arguments, tuning
     ):
@@ -68,7 +71,7 @@ def plan_mean_variance_normalization(
         *_MOMENTS.plan(desc, tuning, axes, ("InputTensor", moments), _SPREAD),
         plan_cells(
             "mean_variance_normalization",
-            [*shared, "normalization.cl"],
+            [*shared, "normalization/mean_variance.cl"],
             defines,
             [*tensors, TensorDesc.packed(collapsed(x.Sizes, axes))],
             y,
@@ -88,7 +91,7 @@ def plan_batch_normalization_grad(
     return [
         plan_cells(
             "input_gradient",
-            ["batch_normalization_grad.cl"],
+            ["normalization/batch_grad.cl"],
             {},
             [desc.tensors[name] for name in per_cell],
             desc.tensors[dx],

@@ -137,5 +137,5 @@ class AdamOptimizerDesc(OperatorDesc):
             np.uint32(count),
             *map(np.float32, settings),
         )
-        kernel = assemble("adam", self.data_type, ["layout.cl", "adam.cl"], {})
+        kernel = assemble("adam", self.data_type, ["common/layout.cl", "optimizers/adam.cl"], {})
         return [Launch(kernel, arguments, count)]

@@ -29,7 +29,7 @@ _RELU_TYPES = (*FLOAT_TYPES, TensorDataType.INT8, TensorDataType.INT16, TensorDa
 
 
 class _Activation(Pointwise):
-    """`fused_function` is in activation.cl. It takes the cell, then the parameters."""
+    """`fused_function` is in pointwise/activation.cl. It takes the cell, then the parameters."""
 
     fused_function: ClassVar[str]
 
@@ -40,7 +40,11 @@ class _Activation(Pointwise):
         parameters = [getattr(self, name) for name in parameters_of(type(self))]
         arguments = ", ".join(["a", *(f"p[{index}]" for index in range(len(parameters)))])
         return plan_pointwise(
-            self, tuning, ["activation.cl"], f"{self.fused_function}({arguments})", parameters
+            self,
+            tuning,
+            ["pointwise/activation.cl"],
+            f"{self.fused_function}({arguments})",
+            parameters,
         )
 
 
@@ -125,7 +129,7 @@ class ActivationReluGradDesc(Pointwise, GradientDesc):
     OutputGradientTensor: Output
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_pointwise(self, tuning, ["activation.cl"], "relu_grad(a, b)")
+        return plan_pointwise(self, tuning, ["pointwise/activation.cl"], "relu_grad(a, b)")
 
     def forward(self) -> ActivationReluDesc:
         output = TensorDesc.packed(self.InputTensor.Sizes, self.InputTensor.DataType)

@@ -33,7 +33,7 @@ __all__ = [
     "ElementWiseSubtractDesc",
 ]
 
-_FILES = ("activation.cl", "elementwise.cl")
+_FILES = ("pointwise/activation.cl", "pointwise/integers.cl")
 _ALL_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _SCALED = {"ScaleBias": {"Scale": 0.5, "Bias": 1}}
 _WRAPS = "DirectML leaves integer overflow open. Here it wraps round."

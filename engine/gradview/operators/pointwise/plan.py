@@ -31,12 +31,15 @@ def plan_pointwise(
     defines["PACKETS"] = str(tuning.packets)
     table = np.array([*parameters, 0], np.float32 if output.dtype.kind == "f" else output.dtype)
     arguments: tuple[Argument, ...] = (*names, table)
-    files = [*files, "pointwise.cl"]
+    files = [*files, "pointwise/packed.cl"]
 
     if not all(tensor.is_packed for tensor in tensors):
         return [plan_cells("pointwise_strided", files, defines, tensors, output, arguments, tuning)]
     kernel = assemble(
-        "pointwise_packed", output.DataType, ["layout.cl", "chunks.cl", *files], defines
+        "pointwise_packed",
+        output.DataType,
+        ["common/layout.cl", "common/chunks.cl", *files],
+        defines,
     )
     count = output.element_count
     return [Launch(kernel, (*arguments, np.uint32(count)), ceil_div(count, lanes * tuning.packets))]

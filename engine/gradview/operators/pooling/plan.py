@@ -1,4 +1,4 @@
-"""Plans pooling and its gradients: the Pooling struct of pooling_windows.cl."""
+"""Plans pooling and its gradients: the Pooling struct of pooling/windows.cl."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _NARROWEST_FOR_ROWS = 16
 
 
 def summing(desc: OperatorDesc, tuning: Tuning, name: str, setting: int) -> Launch:
-    """A kernel of pooling_sums.cl that reads one tensor."""
+    """A kernel of pooling/sums.cl that reads one tensor."""
     return _sums(desc, tuning, name, setting, None)
 
 
@@ -50,7 +50,7 @@ def _sums(
 ) -> Launch:
     *_, (read, source), (written, target) = desc.tensors.items()
     tensors = source, target, TensorDesc.packed(source.Sizes)
-    files = ["long_sum.cl", "pooling_sums.cl"]
+    files = ["common/long_sum.cl", "pooling/sums.cl"]
     return _launch(desc, tuning, name, files, (read, written, marks), tensors, setting)
 
 
@@ -58,7 +58,7 @@ def _maxima(
     desc: OperatorDesc, tuning: Tuning, results: tuple[Argument, ...], *pooled: TensorDesc
 ) -> Launch:
     tensors, operands = (desc.tensors["InputTensor"], *pooled), ("InputTensor", *results)
-    return _launch(desc, tuning, "max_pooling", ["pooling_max.cl"], operands, tensors)
+    return _launch(desc, tuning, "max_pooling", ["pooling/max.cl"], operands, tensors)
 
 
 def _launch(
@@ -90,7 +90,7 @@ def _launch(
             defines |= {"MOST(a)": f"((a) == 0 ? {z} : (a) == 1 ? {y} : {x})", "MOST_TERMS": terms}
             item_rows = _item_rows(sizes[3], sizes[4], terms)
         defines["ITEM_ROWS"] = item_rows
-    kernel = assemble(name, desc.data_type, ["pooling_windows.cl", *files], defines)
+    kernel = assemble(name, desc.data_type, ["pooling/windows.cl", *files], defines)
     items = tensors[1].element_count // sizes[3] * ceil_div(sizes[3], item_rows)
     return Launch(kernel, (*operands, table_of(shape), np.uint32(items)), items)
 

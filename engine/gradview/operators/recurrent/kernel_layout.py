@@ -1,4 +1,4 @@
-"""An RNN, GRU or LSTM as recurrent_step.cl sees it: its sizes, tables, macros and arguments."""
+"""An RNN, GRU or LSTM as recurrent/step.cl sees it: its sizes, tables, macros and arguments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from gradview.core.launch import Argument, Scratch
 from gradview.core.operator import OperatorDesc
 from gradview.planning.fusion import fused_parameters
 
-FILES = ("activation.cl", "recurrent_step.cl", "recurrent_cells.cl")
+FILES = ("pointwise/activation.cl", "recurrent/step.cl", "recurrent/cells.cl")
 FLOAT_BYTES = 4
 # In the order of the kernels' arguments, and of the strides in their Shape.
 _TENSORS = (

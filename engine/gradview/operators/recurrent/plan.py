@@ -26,7 +26,7 @@ def _plain(network: Network, tuning: Tuning) -> list[Launch]:
     kernel = assemble(
         "recurrent",
         network.desc.data_type,
-        [*FILES, "long_sum.cl", "recurrent.cl"],
+        [*FILES, "common/long_sum.cl", "recurrent/plain.cl"],
         network.defines,
     )
     room = scratch_limit(network.desc.tensors.values()) // network.sequence_bytes
@@ -64,7 +64,7 @@ def _as_products(network: Network, tuning: Tuning) -> list[Launch]:
         product = Product(network.directions, rows, columns, terms, right_terms_are_adjacent=True)
         if not (tile := best_tile(product, tuning)):
             return None
-        files, data_type = [*FILES, "recurrent_products.cl"], network.desc.data_type
+        files, data_type = [*FILES, "recurrent/as_products.cl"], network.desc.data_type
         return product_launch(name, data_type, files, defines | own, shared, product, tile, tuning)
 
     def step(first: int, last: int) -> Launch | None:

@@ -16,7 +16,9 @@ _TENSORS = ("InputTensor", "OutputTensor")
 _SUM_MODES = ("SUM", "L1", "SUM_SQUARE", "AVERAGE", "L2", "LOG_SUM")
 _LARGEST, _LAST_OF_EQUALS, _INDEX_32, _INDEX_64 = 1, 2, 4, 8
 
-_EXPONENTIALS = Reduction(("exponentials.cl", "reduce_exponentials.cl"), state_bytes=4)
+_EXPONENTIALS = Reduction(
+    ("reduction/exponentials.cl", "reduction/sum_of_exponentials.cl"), state_bytes=4
+)
 _PEAK, _SUM, _LOG_SUM_EXP = range(3)
 _EXPONENTIALS_BYTES = 8
 
@@ -31,11 +33,14 @@ def plan_reduce(
     if function == "LOG_SUM_EXP":
         return _plan_exponentials(desc, tuning, axes, _LOG_SUM_EXP)
     if function in _SUM_MODES:
-        reduction, mode = Reduction(("reduce_sum.cl",), state_bytes=8), _SUM_MODES.index(function)
+        reduction, mode = (
+            Reduction(("reduction/sum.cl",), state_bytes=8),
+            _SUM_MODES.index(function),
+        )
     elif function == "MULTIPLY":
-        reduction, mode = Reduction(("reduce_product.cl",), state_bytes=16), 0
+        reduction, mode = Reduction(("reduction/product.cl",), state_bytes=16), 0
     else:
-        reduction = Reduction(("reduce_extreme.cl",), 2 * max(4, desc.data_type.dtype.itemsize))
+        reduction = Reduction(("reduction/extreme.cl",), 2 * max(4, desc.data_type.dtype.itemsize))
         mode = _LARGEST * function.endswith("MAX") | _LAST_OF_EQUALS * last_of_equals
         if function.startswith("ARG"):
             mode |= _INDEX_32 if desc.tensors["OutputTensor"].dtype.itemsize == 4 else _INDEX_64
@@ -50,7 +55,7 @@ def _plan_exponentials(
     desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], mode: int
 ) -> list[Launch]:
     x, y = desc.tensors.values()
-    files = ["exponentials.cl", "exponentials_held.cl"]
+    files = ["reduction/exponentials.cl", "reduction/softmax_in_registers.cl"]
     defines = {"ONLY_LOG_SUM": int(mode == _LOG_SUM_EXP)}
     grouping = Grouping([x, y], axes)
     if held := launch_in_registers("exponentials_held", files, defines, grouping, _TENSORS, tuning):
@@ -63,6 +68,6 @@ def _plan_exponentials(
     ]
     if mode == _SUM:
         tensors = [x, y, TensorDesc.packed(collapsed(x.Sizes, axes))]
-        files = ["exponentials.cl", "softmax.cl"]
+        files = ["reduction/exponentials.cl", "reduction/softmax.cl"]
         launches.append(plan_cells("softmax", files, {}, tensors, y, operands, tuning))
     return launches

@@ -22,9 +22,9 @@ from gradview.planning.chunks import chunk_macros, lanes_for
 from gradview.planning.fixed import initialiser
 from gradview.planning.layout import along, memory_order
 
-_KERNEL_AXES = 5  # AXES in gather_cell.cl
-_UNTOUCHED = 0xFFFFFFFF  # UNTOUCHED in gather_cell.cl
-_FILES = ["taps.cl", "gather_cell.cl"]
+_KERNEL_AXES = 5  # AXES in resampling/gather.cl
+_UNTOUCHED = 0xFFFFFFFF  # UNTOUCHED in resampling/gather.cl
+_FILES = ["resampling/taps.cl", "resampling/gather.cl"]
 # The kernels for large tensors add an axis's taps plainly, in an unrolled loop.
 _MOST_UNROLLED_TAPS = PLAIN_SUM_TERMS + 1
 # A CPU's two-pass kernel is built once for all shapes, so it serves from this many cells on.
@@ -32,9 +32,9 @@ _SERIAL_FROM = 2**18
 # A small tensor's cell is shared by a team from this many taps on.
 _TAPS_FOR_A_TEAM = 2**10
 _TAPS_PER_WORKER = 64
-# Sums that resample_channels.cl keeps apart, so that no addition waits for the one before.
+# Sums that resampling/channels_last.cl keeps apart, so that no addition waits for the one before.
 _VECTORS_ABREAST = 8
-_TAPS_PER_TURN = 16  # as in resample_long.cl
+_TAPS_PER_TURN = 16  # as in resampling/many_taps.cl
 
 
 def plan_gather(
@@ -55,7 +55,7 @@ def plan_gather(
 
 
 class _Gather:
-    """The tables of gather_cell.cl, and a launch for each kernel that uses them."""
+    """The tables of resampling/gather.cl, and a launch for each kernel that uses them."""
 
     def __init__(self, desc: OperatorDesc, axes: Sequence[AxisMap], transposed: bool) -> None:
         self._names = tuple(desc.tensors)
@@ -72,7 +72,7 @@ class _Gather:
             self.most_taps.append(int(tables.taps[start : start + size, 1].max(initial=1)))
 
     def plain(self) -> Launch:
-        files = [*_FILES, "long_sum.cl", "resample.cl"]
+        files = [*_FILES, "common/long_sum.cl", "resampling/plain.cl"]
         kernel = assemble("resample_gather", self._target.DataType, files, {})
         arguments = self._arguments(memory_order(self._target))
         return Launch(kernel, arguments, self._target.element_count)
@@ -84,7 +84,10 @@ class _Gather:
         height, width = (1, *(self.most_taps[axis] for axis in order))[-2:]
         team = min(tuning.tile_workers, power_of_two_from(height * width / _TAPS_PER_WORKER))
         team_width = min(team, power_of_two_from(width / _TAPS_PER_TURN))
-        files, workers = [*_FILES, "long_sum.cl", "resample_long.cl"], tuning.tile_workers
+        files, workers = (
+            [*_FILES, "common/long_sum.cl", "resampling/many_taps.cl"],
+            tuning.tile_workers,
+        )
         return Launch(
             assemble("resample_long", self._target.DataType, files, {"WORKERS": workers}),
             (*self._arguments(order), np.uint32(team // team_width), np.uint32(team_width)),
@@ -109,7 +112,7 @@ class _Gather:
         defines = chunk_macros(lanes, target, inner, outer)
         defines |= {"SHAPE": initialiser(self._axes(order)), "MOST(axis)": f"({most} : 1)"}
         defines |= {"WEIGHTED": int(self._is_weighted)}
-        files = [*_FILES, "chunks.cl", "resample_strided.cl"]
+        files = [*_FILES, "common/chunks.cl", "resampling/strided.cl"]
         chunks = target.element_count // lanes
         return Launch(
             assemble("resample_strided", target.DataType, files, defines),
@@ -121,7 +124,10 @@ class _Gather:
         lanes = next(n for n in (8, 4, 3, 2) if n <= channels)
         defines: dict[str, int | str] = {"SHAPE": initialiser(self._axes(order)), "LANES": lanes}
         defines["VECTORS"] = min(_VECTORS_ABREAST, ceil_div(channels, lanes))
-        files, lines = [*_FILES, "resample_channels.cl"], self._target.element_count // channels
+        files, lines = (
+            [*_FILES, "resampling/channels_last.cl"],
+            self._target.element_count // channels,
+        )
         return Launch(
             assemble("resample_channels", self._target.DataType, files, defines),
             (*self._names, self._tables.taps, self._tables.weights, np.uint32(lines)),

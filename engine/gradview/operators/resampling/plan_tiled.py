@@ -1,4 +1,4 @@
-"""Plans the two-pass gathers: resample_tiled.cl with its tile, or resample_serial.cl."""
+"""Plans the two-pass gathers: resampling/tiled.cl with its tile, or resampling/serial.cl."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _CELL_BYTES = _FLOAT_BYTES * 33 / 32  # of a skewed tile
 _TRAFFIC_PER_TILE = 2
 _SIZE_MACROS = ("SOURCE_DEPTH", "SOURCE_HEIGHT", "SOURCE_WIDTH", "DEPTH", "HEIGHT", "WIDTH")
 _SERIAL_ROWS = 8
-# resample_serial.cl keeps sixteen rows on its stack.
+# resampling/serial.cl keeps sixteen rows on its stack.
 _WIDEST_SERIAL_ROW = 4096
 
 
@@ -72,7 +72,12 @@ def tiled_launch(
     tables = [each.taps if each else None for each in (through, down, across)]
     tables += [_weights_by_tap(each) if each else None for each in (through, down, across)]
     return Launch(
-        assemble(name, target.DataType, ["taps.cl", f"{name}.cl"], defines),
+        assemble(
+            name,
+            target.DataType,
+            ["resampling/taps.cl", f"resampling/{name.removeprefix('resample_')}.cl"],
+            defines,
+        ),
         (*desc.tensors, shape, *tables),
         ceil_div(rows, tile_rows) * tuning.tile_workers,
         tuning.tile_workers,

@@ -1,4 +1,4 @@
-"""The tables of taps.cl: for each target index, the source indices and weights that it gathers."""
+"""The tables of resampling/taps.cl: for each target index, the source indices and weights that it gathers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

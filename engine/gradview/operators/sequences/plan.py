@@ -1,4 +1,4 @@
-"""Plans running products and arithmetic sequences, with the kernels of sequences.cl."""
+"""Plans running products and arithmetic sequences, with the kernels of sequences/sequences.cl."""
 
 import math
 
@@ -11,13 +11,13 @@ from gradview.planning.copying import bits_of
 from gradview.planning.layout import layouts
 
 _SHORTEST_CHUNK = 64
-_BATCH = 8  # as in sequences.cl
+_BATCH = 8  # as in sequences/sequences.cl
 _PRODUCT_BYTES = 16
 
 
 def _kernel(name: str, desc: OperatorDesc) -> Kernel:
     data_type = desc.data_type if desc.data_type in FLOAT_TYPES else bits_of(desc.data_type)
-    return assemble(name, data_type, ["layout.cl", "sequences.cl"], {})
+    return assemble(name, data_type, ["common/layout.cl", "sequences/sequences.cl"], {})
 
 
 def plan_sequence(desc: OperatorDesc, start: float, delta: float) -> list[Launch]:

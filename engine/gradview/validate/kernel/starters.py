@@ -46,7 +46,7 @@ def starter_for(desc: OperatorDesc) -> str:
 
 
 def _text(name: str) -> str:
-    text = (KERNELS / "starters" / f"{name}.cl").read_text(encoding="utf-8")
+    text = next(KERNELS.glob(f"*/starters/{name}.cl")).read_text(encoding="utf-8")
     return re.sub(r'#include "(\w+)\.cl"\n', lambda match: _text(match[1]), text)
 
 

@@ -1,4 +1,4 @@
-// The two passes of exponentials.cl, each as a reduction.
+// The two passes of reduction/exponentials.cl, each as a reduction.
 
 #define OPERANDS global const element_t *x, global element_t *y, global Exponentials *found
 #define OPERAND_NAMES x, y, found

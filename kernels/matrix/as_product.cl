@@ -1,4 +1,4 @@
-// A large GEMM, described to product.cl.
+// A large GEMM, described to common/product.cl.
 
 constant Gemm g = SHAPE;
 

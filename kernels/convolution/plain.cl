@@ -4,7 +4,7 @@ constant Convolution fixed_shape = SHAPE;
 
 // Convolution in both directions, with one work item for each output cell. `bias` may be null.
 //
-// With `only_nan`, it mends the result of convolution_product.cl, which multiplies a weight by 0
+// With `only_nan`, it mends the result of convolution/as_product.cl, which multiplies a weight by 0
 // where there is no term: an infinite weight gives a NaN there that does not belong.
 kernel void convolution(global const element_t *input, global const element_t *filter,
                         global const element_t *bias, global element_t *output,

@@ -1,4 +1,4 @@
-// The gather for large tensors that resample_tiled.cl cannot take, such as channels-last ones.
+// The gather for large tensors that resampling/tiled.cl cannot take, such as channels-last ones.
 // The shape is fixed at build time, and no cell has more than MOST(axis) taps on an axis. Where the
 // innermost axis is untouched, a work item makes a chunk of cells along it.
 

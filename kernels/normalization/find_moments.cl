@@ -1,4 +1,4 @@
-// The two sums of moments.cl, each as a reduction.
+// The two sums of normalization/moments.cl, each as a reduction.
 
 #define OPERANDS global const element_t *x, global Moments *moments
 #define OPERAND_NAMES x, moments

@@ -1,4 +1,4 @@
-// The two passes of resample_tiled.cl for a CPU, where one work item makes eight target rows.
+// The two passes of resampling/tiled.cl for a CPU, where one work item makes eight target rows.
 //
 // Combining rows is vector work as it stands. Combining columns is not, so the eight rows are
 // turned on their side for it: each column is then one vector, and the result is turned back.

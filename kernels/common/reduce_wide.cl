@@ -1,4 +1,4 @@
-// The first level of a large reduction, in place of reduce.cl's, with wide loads.
+// The first level of a large reduction, in place of common/reduce.cl's, with wide loads.
 //
 // A group's members are cut into PARTS, and TEAM workers share a part. A chunk lies along the axis
 // that is contiguous in memory: it holds one member of LANES groups if LANES_ARE_GROUPS, and else
@@ -33,7 +33,7 @@ INLINE void map_chunk(OPERANDS, Cell first, State *states)
     }
 }
 
-// With several parts, their states go `above`, for reduce.cl to combine.
+// With several parts, their states go `above`, for common/reduce.cl to combine.
 __attribute__((reqd_work_group_size(WORKERS, 1, 1))) KEEP_VECTORS
 kernel void reduce_wide(OPERANDS, global State *above)
 {
