@@ -1,18 +1,12 @@
 """Fixtures for every test: the devices present, and what counts as missing in CI."""
 
+import importlib.util
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import gradview as gv
-from support.environment import IN_CI, missing
-
-# Building every kernel for a second runtime would take CI past its ten minutes.
-ON_EVERY_DEVICE_IN_CI = (
-    "test_dispatch.py",
-    "test_relu.py",
-    "test_resample.py",
-    "test_shared_cases.py",
-)
+from support.environment import missing
 
 settings.register_profile(
     "seeded",
@@ -26,6 +20,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the slow and the large tests")
     parser.addoption("--large", action="store_true", help="also run the tests past 2^31 elements")
     parser.addoption("--device", default="", help="only devices whose name contains this")
 
@@ -47,9 +42,8 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     names = device_names(metafunc.config) or [None]
-    is_core = metafunc.definition.path.name in ON_EVERY_DEVICE_IN_CI
-    if IN_CI and not is_core and not metafunc.config.getoption("--device"):
-        names = names[:1]
+    if not (metafunc.config.getoption("--full") or metafunc.config.getoption("--device")):
+        names = names[:1]  # building every kernel for a second runtime takes minutes
     if "device" in metafunc.fixturenames:
         metafunc.parametrize("device", names, indirect=True)
     if "backend" in metafunc.fixturenames:
@@ -57,8 +51,12 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("large") and not (IN_CI or item.config.getoption("--large")):
-        pytest.skip("takes over 4 GiB of memory; pass --large")
+    if item.config.getoption("--full"):
+        return
+    if item.get_closest_marker("large") and not item.config.getoption("--large"):
+        pytest.skip("takes over 4 GiB of memory; pass --large or --full")
+    if item.get_closest_marker("slow"):
+        pytest.skip("is slow; pass --full")
 
 
 def _open(request):
@@ -77,3 +75,11 @@ def device(request):
 def backend(request):
     """Each working OpenCL device, then the NumPy reference."""
     return _open(request)
+
+
+@pytest.fixture(scope="session")
+def torch():
+    """PyTorch, as a second opinion. CI must have it."""
+    if importlib.util.find_spec("torch") is None:
+        missing("PyTorch is not installed")
+    return importlib.import_module("torch")

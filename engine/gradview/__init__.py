@@ -6,8 +6,10 @@ The names in `__all__` are the public interface. Submodules are internal, apart 
 
 from typing import TYPE_CHECKING
 
-from gradview import calls
+from gradview import functions
+from gradview.calls import relu, relu_grad, resample, resample_grad, upsample_2d
 from gradview.core.activation import Activation, ScaleBias
+from gradview.core.catalogue import public_classes
 from gradview.core.enums import AxisDirection, InterpolationMode, TensorDataType, TensorFlag
 from gradview.core.errors import (
     BindingError,
@@ -17,9 +19,12 @@ from gradview.core.errors import (
     InputError,
     NoDeviceWarning,
 )
-from gradview.core.modules import modules_of
 from gradview.core.operator import OperatorDesc, operator_types
 from gradview.core.tensor import TensorDesc
+from gradview.core.version import VERSION
+from gradview.graph.compiled import CompiledGraph
+from gradview.graph.expression import Expression, FormulaError
+from gradview.graph.graph import Graph
 from gradview.reference.comparison import Comparison, compare
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList, Execution
@@ -28,7 +33,7 @@ from gradview.runtime.device import Device
 from gradview.runtime.run import run
 from gradview.runtime.selection import DeviceInfo, list_devices, open_device
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "Activation",
@@ -38,6 +43,7 @@ __all__ = [
     "Buffer",
     "CommandList",
     "Comparison",
+    "CompiledGraph",
     "CompiledOperator",
     "DescriptorError",
     "Device",
@@ -45,7 +51,10 @@ __all__ = [
     "DeviceInfo",
     "Dispatch",
     "Execution",
+    "Expression",
+    "FormulaError",
     "GradviewError",
+    "Graph",
     "InputError",
     "InterpolationMode",
     "NoDeviceWarning",
@@ -55,23 +64,33 @@ __all__ = [
     "TensorDesc",
     "TensorFlag",
     "compare",
+    "functions",
     "list_devices",
     "open_device",
     "operator_types",
+    "relu",
+    "relu_grad",
+    "resample",
+    "resample_grad",
     "run",
+    "upsample_2d",
 ]
 
 if TYPE_CHECKING:
-    # Only for editors and type checkers, which cannot follow the loop below.
-    from gradview.calls import *  # noqa: F403
+    # Only for editors and type checkers, which cannot follow the lines below.
     from gradview.operators.convolution.definition import *  # noqa: F403
     from gradview.operators.matrix.gemm import *  # noqa: F403
     from gradview.operators.movement.rearranging import *  # noqa: F403
     from gradview.operators.movement.slicing import *  # noqa: F403
-    from gradview.operators.normalization.definitions import *  # noqa: F403
+    from gradview.operators.normalization.batch import *  # noqa: F403
+    from gradview.operators.normalization.batch_gradients import *  # noqa: F403
+    from gradview.operators.normalization.mean_variance import *  # noqa: F403
     from gradview.operators.optimizers.adam import *  # noqa: F403
     from gradview.operators.pointwise.activations import *  # noqa: F403
     from gradview.operators.pointwise.arithmetic import *  # noqa: F403
+    from gradview.operators.pointwise.clipping import *  # noqa: F403
+    from gradview.operators.pointwise.functions import *  # noqa: F403
+    from gradview.operators.pointwise.logic import *  # noqa: F403
     from gradview.operators.pooling.definitions import *  # noqa: F403
     from gradview.operators.recurrent.definitions import *  # noqa: F403
     from gradview.operators.reduction.definitions import *  # noqa: F403
@@ -79,6 +98,5 @@ if TYPE_CHECKING:
     from gradview.operators.resampling.definitions import *  # noqa: F403
     from gradview.operators.sequences.definitions import *  # noqa: F403
 else:
-    for _family in (*modules_of("gradview.operators"), calls):
-        globals().update({name: getattr(_family, name) for name in getattr(_family, "__all__", ())})
-        __all__ += getattr(_family, "__all__", ())
+    globals().update(public_classes())
+    __all__ = sorted({*__all__, *public_classes()})

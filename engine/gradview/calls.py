@@ -19,8 +19,6 @@ from gradview.operators.resampling.definitions import (
 )
 from gradview.runtime.run import DeviceChoice, run_one, tensor_like
 
-__all__ = ["relu", "relu_grad", "resample", "resample_grad", "upsample_2d"]
-
 Mode = Literal["linear", "nearest", "floor", "ceil"]
 PerAxis = float | Sequence[float]
 

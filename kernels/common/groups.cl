@@ -1,6 +1,8 @@
 // A reduction sorts a tensor's cells into groups. The kept axes number a cell's group, and the
 // reduced axes number the members of a group, both in row-major order.
 
+#include "common/layout.cl"
+
 typedef struct {
     global const Layout *layouts; // two per tensor: its kept axes, then its reduced axes
     uint group;

@@ -2,6 +2,9 @@
 // group once, HELD chunks to a worker, and keeps it in registers until the result is written.
 // `layouts` has two entries per tensor, as in common/groups.cl.
 
+#include "common/chunks.cl"
+#include "common/team.cl"
+
 #define HELD_KERNEL __attribute__((reqd_work_group_size(WORKERS, 1, 1))) KEEP_VECTORS
 #define HELD_SHAPE global const Layout *layouts, uint groups, uint group_size
 

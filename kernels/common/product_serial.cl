@@ -2,6 +2,8 @@
 // copies TILE_DEPTH terms' worth of both factors into arrays that stay in the core's cache, then
 // goes over the tile in patches of ITEM_ROWS x ITEM_COLUMNS sums, which fit its vector registers.
 
+#include "common/product.cl"
+
 typedef JOIN(float, ITEM_COLUMNS) Line;
 #define LINES (TILE_COLUMNS / ITEM_COLUMNS)
 

@@ -6,6 +6,8 @@
 // A product with few tiles would leave the device idle, so SLICES sets of workers can share a
 // tile, each taking a part of every step's terms.
 
+#include "common/product.cl"
+
 #define WORKER_ROWS (TILE_ROWS / ITEM_ROWS)
 #define WORKER_COLUMNS (TILE_COLUMNS / ITEM_COLUMNS)
 #define SLICE_WORKERS (WORKER_ROWS * WORKER_COLUMNS)

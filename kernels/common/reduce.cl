@@ -10,6 +10,8 @@
 // each other until one state per group is left, so the order is fixed and rounding errors grow
 // only with the logarithm of a group's size. The first level has no `below`, the last no `above`.
 
+#include "common/groups.cl"
+
 #define BATCH 8
 
 kernel void reduce(OPERANDS, uint mode, global const Layout *layouts, uint groups, uint members,

@@ -4,6 +4,10 @@
 // that is contiguous in memory: it holds one member of LANES groups if LANES_ARE_GROUPS, and else
 // LANES members of one group. Neighbouring workers read neighbouring chunks either way.
 
+#include "common/groups.cl"
+#include "common/chunks.cl"
+#include "common/team.cl"
+
 #define TEAMS (WORKERS / TEAM)
 #define GROUP_LANES (LANES_ARE_GROUPS ? LANES : 1)
 #define MEMBER_LANES (LANES / GROUP_LANES)

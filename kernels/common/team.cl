@@ -1,6 +1,8 @@
 // Combines States across the lanes of a chunk, and across the TEAM workers that share a group.
 // The order is fixed, so every run gives the same bits.
 
+#include "common/chunks.cl"
+
 #define TEAM_RADIX (TEAM % 8 == 0 ? 8 : TEAM % 4 == 0 ? 4 : 2)
 
 // Leaves the result in lanes[0].

@@ -4,29 +4,39 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
-// LOAD and STORE move one element. UNPACK and PACK convert n elements at once, between a
-// vector and the raw bits of one wide memory access; n is left empty for a single element.
-#if defined(STORE_AS_FLOAT16)
-// vload_half and vstore_half are core OpenCL, so no device needs cl_khr_fp16.
-typedef ushort element_t;
-#define VALUE float
-#define LOAD(tensor, at) vload_half((at), (global const half *)(tensor))
-#define STORE(tensor, at, value) vstore_half((value), (at), (global half *)(tensor))
-#define UNPACK(n, bits) JOIN(vload_half, n)(0, (private const half *)&(bits))
-#define PACK(n, bits_type, bits, values) JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
-#else
+// A tensor's storage is HALF or PLAIN. vload_half and vstore_half are core OpenCL, so no device
+// needs cl_khr_fp16. LOAD and STORE move one element. UNPACK and PACK convert n elements at once,
+// between a vector and the raw bits of one wide memory access; n is left empty for one element.
+#define LOAD_HALF(tensor, at) vload_half((at), (global const half *)(tensor))
+#define STORE_HALF(tensor, at, value) vstore_half((value), (at), (global half *)(tensor))
+#define UNPACK_HALF(type, n, bits) JOIN(vload_half, n)(0, (private const half *)&(bits))
+#define PACK_HALF(n, bits_type, bits, values) JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
+
+#define LOAD_PLAIN(tensor, at) ((tensor)[at])
+#define STORE_PLAIN(tensor, at, value) ((tensor)[at] = (value))
+#define UNPACK_PLAIN(type, n, bits) JOIN(as_, JOIN(type, n))(bits)
+#define PACK_PLAIN(n, bits_type, bits, values) ((bits) = JOIN(as_, bits_type)(values))
+
+// The same for the operator's own data type.
 #if defined(INTEGER)
 #define VALUE INTEGER
 #else
 #define VALUE float
 #endif
-typedef VALUE element_t;
-#define LOAD(tensor, at) ((tensor)[at])
-#define STORE(tensor, at, value) ((tensor)[at] = (value))
-#define UNPACK(n, bits) JOIN(as_, JOIN(VALUE, n))(bits)
-#define PACK(n, bits_type, bits, values) ((bits) = JOIN(as_, bits_type)(values))
-#endif
 typedef VALUE value_t;
+
+#if defined(STORE_AS_FLOAT16)
+#define STORAGE HALF
+#define ELEMENT ushort
+#else
+#define STORAGE PLAIN
+#define ELEMENT VALUE
+#endif
+typedef ELEMENT element_t;
+#define LOAD(tensor, at) JOIN(LOAD_, STORAGE)(tensor, at)
+#define STORE(tensor, at, value) JOIN(STORE_, STORAGE)(tensor, at, value)
+#define UNPACK(n, bits) JOIN(UNPACK_, STORAGE)(VALUE, n, bits)
+#define PACK(n, bits_type, bits, values) JOIN(PACK_, STORAGE)(n, bits_type, bits, values)
 
 // Offsets and indices. A kernel built for a shape makes them 32 bits wide where that is enough.
 #if !defined(INDEX)

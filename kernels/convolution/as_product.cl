@@ -2,6 +2,8 @@
 // A row is an output channel, a column is a position in the batch, and a term is one input
 // channel under one tap of the filter. The matrix of windows is never built.
 
+#include "convolution/shape.cl"
+
 constant Convolution conv = SHAPE;
 
 #define OPERANDS                                                                         \

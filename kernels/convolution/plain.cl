@@ -1,3 +1,6 @@
+#include "convolution/shape.cl"
+#include "common/long_sum.cl"
+
 #if defined(SHAPE)
 constant Convolution fixed_shape = SHAPE;
 #endif

@@ -1,6 +1,8 @@
 // Which cells a convolution joins. There are always three spatial axes: a 1D or 2D convolution has
 // leading ones of size 1.
 
+#include "common/activations.cl"
+
 // Steps are tensor strides, in elements. `stride` is how far the filter moves.
 typedef struct {
     index_t input_size, filter_size, output_size;

@@ -1,5 +1,7 @@
 // A large GEMM, described to common/product.cl.
 
+#include "matrix/shape.cl"
+
 constant Gemm g = SHAPE;
 
 #define OPERANDS                                                                         \

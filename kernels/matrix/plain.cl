@@ -1,3 +1,6 @@
+#include "matrix/shape.cl"
+#include "common/long_sum.cl"
+
 // Y = FUSED(alpha * A B + beta * C), with one work item for each cell of Y.
 // c is null where there is nothing to add.
 kernel void gemm(global const element_t *a, global const element_t *b, global const element_t *c,

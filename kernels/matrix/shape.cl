@@ -1,3 +1,5 @@
+#include "common/activations.cl"
+
 // A batch of matrices, as strides in elements. Transposing one exchanges `row` and `column`.
 typedef struct {
     index_t outer_batch, inner_batch, row, column;

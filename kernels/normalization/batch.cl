@@ -1,3 +1,6 @@
+#include "common/chunks.cl"
+#include "common/activations.cl"
+
 // `layouts` has one entry per tensor, in order, with a stride of 0 wherever one is broadcast.
 KEEP_VECTORS
 kernel void batch_normalization(global const element_t *x, global const element_t *mean,

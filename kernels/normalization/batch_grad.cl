@@ -1,3 +1,5 @@
+#include "common/chunks.cl"
+
 // The gradient of batch normalisation's input, with the mean and the variance as constants.
 KEEP_VECTORS
 kernel void input_gradient(global const element_t *dy, global const element_t *variance,

@@ -1,5 +1,8 @@
 // The two sums of normalization/moments.cl, each as a reduction.
 
+#include "common/groups.cl"
+#include "normalization/moments.cl"
+
 #define OPERANDS global const element_t *x, global Moments *moments
 #define OPERAND_NAMES x, moments
 enum { CENTRE, SPREAD };

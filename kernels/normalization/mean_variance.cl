@@ -1,3 +1,5 @@
+#include "normalization/moments.cl"
+
 // Mean-variance normalisation, once each group's moments are found. `layouts` has one entry per
 // buffer, in order, with a stride of 0 wherever one is broadcast.
 KEEP_VECTORS

@@ -1,3 +1,6 @@
+#include "normalization/moments.cl"
+#include "common/in_registers.cl"
+
 // Mean-variance normalisation of groups that a team holds in its registers.
 HELD_KERNEL
 kernel void normalization_held(global const element_t *x, global element_t *y,

@@ -1,6 +1,9 @@
 // Mean and variance in two sums. The first finds a centre close to the mean. The second adds up
 // the distances from it and their squares, which stay small however large the mean is.
 
+#include "common/chunks.cl"
+#include "common/activations.cl"
+
 // A group's mean is centre + correction. In two parts, it keeps its digits when it is much larger
 // than the spread around it.
 typedef struct {

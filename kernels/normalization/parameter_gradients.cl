@@ -1,10 +1,12 @@
 // The gradients of batch normalisation's scale and bias: sums over the cells that share them.
 
+#include "common/groups.cl"
+
 #define OPERANDS                                                                          \
     global const element_t *x, global const element_t *dy, global const element_t *mean,  \
     global const element_t *variance, global element_t *dscale, global element_t *dbias,  \
-    float epsilon
-#define OPERAND_NAMES x, dy, mean, variance, dscale, dbias, epsilon
+    float epsilon, global float2 *kept
+#define OPERAND_NAMES x, dy, mean, variance, dscale, dbias, epsilon, kept
 #define SECOND dy
 enum { X, DY, MEAN, VARIANCE, DSCALE, DBIAS };
 
@@ -27,4 +29,6 @@ INLINE void finish(OPERANDS, uint mode, Cell cell, State sums)
 {
     STORE(dscale, offset_in(DSCALE, cell), sums.s0);
     STORE(dbias, offset_in(DBIAS, cell), sums.s1);
+    if (kept) // in float, for the gradient during training
+        kept[cell.group] = sums;
 }

@@ -1,6 +1,8 @@
 // One step of Adam, one work item per parameter. Every input is read before any output is written,
 // so an output may be the same buffer as an input.
 
+#include "common/layout.cl"
+
 // 1 - beta^t, from log(beta). pow would lose most of its digits while beta^t is near 1.
 float bias_correction(float log_beta, float t)
 {

@@ -1,54 +1,47 @@
-// result = APPLY(a, b, parameters), cell by cell. `result` may be the same buffer as an input.
+// Applies `cell` to packed tensors. A chunk of the widest one fills sixteen bytes, which move in one
+// instruction. A work item takes PACKETS chunks, a work-group's width apart.
 
-// PACKED_LANES elements fill sixteen bytes, which move in one instruction.
-typedef union {
-    JOIN(VALUE, PACKED_LANES) all;
-    value_t lane[PACKED_LANES];
-} Packet;
+#include "pointwise/operands.cl"
 
-// For packed tensors: a work item takes PACKETS packets, a work-group's width apart.
-kernel void pointwise_packed(global const element_t *a, global const element_t *b,
-                             global element_t *result, constant value_t *p, uint count)
+#define DECLARE_BITS(n, name, element, value, storage, bits) bits name##_bits[PACKETS];
+#define FETCH(n, name, element, value, storage, bits) \
+    name##_bits[k] = ((global const bits *)name)[first + k * step];
+#define UNPACK_CHUNK(n, name, element, value, storage, bits) \
+    const bits name##_packet = name##_bits[k];               \
+    name##_chunk.all = UNPACK_##storage(value, LANES, name##_packet);
+#define SEND(n, name, element, value, storage, bits)            \
+    bits name##_bits;                                           \
+    PACK_##storage(LANES, bits, name##_bits, name##_chunk.all); \
+    ((global bits *)name)[first + k * step] = name##_bits;
+
+#define LOAD_ONE(n, name, element, value, storage, bits) \
+    const value name##_one = LOAD_##storage(name, rest);
+#define ONE(name) name##_one
+#define STORE_ONE(n, name, element, value, storage, bits) STORE_##storage(name, rest, CELL(ONE));
+
+kernel void pointwise_packed(OPERANDS, uint count)
 {
     const ulong step = get_local_size(0);
     const ulong first = get_group_id(0) * step * PACKETS + get_local_id(0);
-    const ulong whole_packets = count / PACKED_LANES;
+    const ulong whole_packets = count / LANES;
 
     // All loads come first, so that they are under way together.
-    uint4 a_bits[PACKETS], b_bits[PACKETS];
-    UNROLLED(n, PACKETS) if (first + n * step < whole_packets) {
-        a_bits[n] = ((global const uint4 *)a)[first + n * step];
-        b_bits[n] = ((global const uint4 *)b)[first + n * step];
+    INPUTS(DECLARE_BITS)
+    UNROLLED(k, PACKETS) if (first + k * step < whole_packets) {
+        INPUTS(FETCH)
     }
-    UNROLLED(n, PACKETS) if (first + n * step < whole_packets) {
-        const uint4 a_packet = a_bits[n], b_packet = b_bits[n];
-        const Packet as = {UNPACK(PACKED_LANES, a_packet)}, bs = {UNPACK(PACKED_LANES, b_packet)};
-        Packet values;
-        UNROLLED(i, PACKED_LANES)
-            values.lane[i] = APPLY(as.lane[i], bs.lane[i], p);
-        uint4 result_bits;
-        PACK(PACKED_LANES, uint4, result_bits, values.all);
-        ((global uint4 *)result)[first + n * step] = result_bits;
+    UNROLLED(k, PACKETS) if (first + k * step < whole_packets) {
+        INPUTS(DECLARE_CHUNK) RESULT(DECLARE_CHUNK)
+        INPUTS(UNPACK_CHUNK)
+        UNROLLED(i, LANES)
+            LANE(result) = CELL(LANE);
+        RESULT(SEND)
     }
 
-    // The first work items take the cells that fill no packet.
-    const ulong rest = whole_packets * PACKED_LANES + work_item();
-    if (rest < count)
-        STORE(result, rest, APPLY(LOAD(a, rest), LOAD(b, rest), p));
-}
-
-// For any strides. `layouts` has those of a, b and the result.
-KEEP_VECTORS
-kernel void pointwise_strided(global const element_t *a, global const element_t *b,
-                              global element_t *result, constant value_t *p,
-                              global const Layout *layouts, uint chunks)
-{
-    if (work_item() >= chunks)
-        return;
-    Chunk as, bs, values;
-    READ(as, a, 0, MY_CELL);
-    READ(bs, b, 1, MY_CELL);
-    UNROLLED(i, LANES)
-        values.lane[i] = APPLY(as.lane[i], bs.lane[i], p);
-    WRITE(values, result, 2, MY_CELL);
+    // The first work items take the cells that fill no chunk.
+    const ulong rest = whole_packets * LANES + work_item();
+    if (rest < count) {
+        INPUTS(LOAD_ONE)
+        RESULT(STORE_ONE)
+    }
 }

@@ -1,3 +1,5 @@
+#include "pooling/windows.cl"
+
 // The largest cell of each window, and which one that is. Any of the four results may be null.
 kernel void max_pooling(global const element_t *restrict input, global element_t *restrict output,
                         global uint *restrict indices32, global ulong *restrict indices64,

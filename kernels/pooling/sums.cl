@@ -1,6 +1,9 @@
 // The pooling operators that add. The gradients gather from the windows around their cell, so they
 // need no atomics. `setting` is IncludePadding, or P.
 
+#include "pooling/windows.cl"
+#include "common/long_sum.cl"
+
 // What all four begin with. They store only after all loads, so that those overlap.
 #define POOLING_KERNEL(name)                                                                    \
     kernel void name(global const element_t *restrict source, global element_t *restrict target, \

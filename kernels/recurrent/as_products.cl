@@ -4,6 +4,8 @@
 // W x does not wait for any state, so one product makes it for CHUNK_STEPS steps at a time, into
 // `projected`. Each step then takes one product with R, and applies the formulas to its sums.
 
+#include "recurrent/cells.cl"
+
 constant Shape shape = SHAPE;
 
 #define OPERANDS NETWORK, global float *projected, uint done

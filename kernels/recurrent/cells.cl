@@ -1,5 +1,7 @@
 // The formulas of one unit. `inputs` holds W x + Wb for each gate, and `pasts` holds R h + Rb.
 
+#include "recurrent/step.cl"
+
 // 0, 1 and 2 stand for the formulas' f, g and h.
 float activate(global const Activation *activations, uint which, float x)
 {
@@ -45,7 +47,7 @@ INLINE float lstm_gate(const Step *s, int gate, index_t unit, float sum, float c
         const index_t row = gate * s->shape->units + unit;
         sum += LOAD(s->peephole, at(&s->shape->peephole, 0, 0, s->direction, row)) * cell;
     }
-    return activate(s->activations, gate == CANDIDATE, clip(sum, -s->threshold, s->threshold));
+    return activate(s->activations, gate == CANDIDATE, activation_clip(sum, -s->threshold, s->threshold));
 }
 
 #define GATE(gate, cell) lstm_gate(s, gate, unit, inputs[gate] + pasts[gate], cell)

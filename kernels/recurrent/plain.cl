@@ -1,6 +1,9 @@
 // RNN, GRU and LSTM. One work-group follows one sequence in one direction from step to step, and
 // its work items share out the hidden units.
 
+#include "recurrent/cells.cl"
+#include "common/long_sum.cl"
+
 #define EACH_UNIT(unit, s) \
     for (index_t unit = get_local_id(0); unit < (s)->shape->units; unit += get_local_size(0))
 

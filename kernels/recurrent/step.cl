@@ -1,6 +1,8 @@
 // One sequence of an RNN, GRU or LSTM in one direction: its start, its steps and its end. The state
 // stays in float, whatever the tensors' type.
 
+#include "common/activations.cl"
+
 typedef struct {
     index_t axis[4];
 } Strides;

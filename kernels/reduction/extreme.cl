@@ -1,5 +1,7 @@
 // The smallest or largest member of each group, or its number. NaN beats every other value.
 
+#include "common/groups.cl"
+
 #define OPERANDS global const element_t *x, global void *y
 #define OPERAND_NAMES x, y
 enum { X, Y };

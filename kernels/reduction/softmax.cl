@@ -1,3 +1,6 @@
+#include "common/chunks.cl"
+#include "reduction/exponentials.cl"
+
 // Softmax, once each row's peak and sum are found.
 KEEP_VECTORS
 kernel void softmax(global const element_t *x, global element_t *y,
@@ -12,6 +15,10 @@ kernel void softmax(global const element_t *x, global element_t *y,
         peaks.lane[i] = row.peak;
         sums.lane[i] = row.sum;
     }
+#if IS_LOG_SOFTMAX
+    values.all = (values.all - peaks.all) - log(sums.all);
+#else
     values.all = exp(values.all - peaks.all) / sums.all;
+#endif
     WRITE(values, y, 1, MY_CELL);
 }

@@ -1,5 +1,7 @@
 // The reductions that add something up.
 
+#include "common/groups.cl"
+
 #define OPERANDS global const element_t *x, global element_t *y
 #define OPERAND_NAMES x, y
 enum { X, Y };

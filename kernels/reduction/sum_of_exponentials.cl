@@ -1,5 +1,8 @@
 // The two passes of reduction/exponentials.cl, each as a reduction.
 
+#include "common/groups.cl"
+#include "reduction/exponentials.cl"
+
 #define OPERANDS global const element_t *x, global element_t *y, global Exponentials *found
 #define OPERAND_NAMES x, y, found
 enum { X, Y };

@@ -2,6 +2,8 @@
 // and a work item goes along all of it, VECTORS x LANES cells at a time,
 // with the same taps.
 
+#include "resampling/gather.cl"
+
 constant Axis axes[AXES] = SHAPE;
 
 #define CHANNELS (axes[4].size)

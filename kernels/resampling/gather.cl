@@ -1,5 +1,7 @@
 // Finds what one target cell gathers, for any sizes and strides.
 
+#include "resampling/taps.cl"
+
 // Four axes can be resampled. The fifth, in front, is the batch of a rank-5 UPSAMPLE_2D.
 // The host lists the four in the order that suits the kernel.
 #define AXES 5

@@ -1,6 +1,9 @@
 // The gather for cells with very many taps, as in the gradient of 1x1 to 512x512. A team of
 // team_height x team_width workers shares the taps of a cell's last two axes. Both are powers of 2.
 
+#include "resampling/gather.cl"
+#include "common/long_sum.cl"
+
 #define TAPS_PER_TURN 16
 
 // The weighted sum of every `step`th of the next `count` cells, up to TAPS_PER_TURN of them.

@@ -1,3 +1,6 @@
+#include "resampling/gather.cl"
+#include "common/long_sum.cl"
+
 // The plain gather: one work item per target cell.
 kernel void resample_gather(global const element_t *source, global element_t *target,
                             constant Axis *axes, global const Taps *tables,

@@ -5,6 +5,8 @@
 // Only large tensors have their sizes fixed, so editing a picture needs no compiler. No source row
 // has more than WIDEST cells.
 
+#include "resampling/taps.cl"
+
 typedef struct {
     uint source_depth, source_height, source_width, depth, height, width, rows, column_taps;
 } Sizes;

@@ -2,6 +2,9 @@
 // The shape is fixed at build time, and no cell has more than MOST(axis) taps on an axis. Where the
 // innermost axis is untouched, a work item makes a chunk of cells along it.
 
+#include "resampling/gather.cl"
+#include "common/chunks.cl"
+
 constant Axis axes[AXES] = SHAPE;
 
 #define IN_SOURCE(n, lane) (at + (lane) * g.stride[4])

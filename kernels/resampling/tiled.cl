@@ -9,6 +9,8 @@
 // mode, where every weight is 1. Weights are stored as [tap][index], so that neighbouring workers
 // read neighbouring addresses.
 
+#include "resampling/taps.cl"
+
 typedef union {
     JOIN(float, LOAD_SUFFIX) all;
     float lane[LOAD_LANES];

@@ -1,6 +1,8 @@
 // Running products and arithmetic sequences. Integers come as the unsigned type of their size:
 // the bits of a wrapped sum or product do not depend on the sign.
 
+#include "common/layout.cl"
+
 #if defined(INTEGER)
 typedef ulong Product;
 #define EMPTY_PRODUCT 1

@@ -1,12 +1,14 @@
 // The whole chain at a glance, and the routes of the selected cell's gradient through it.
 
-import { button, html, svg } from "../common/dom.js";
+import { button, html } from "../common/dom.js";
 import { counted, inBrackets, numberText } from "../common/format.js";
+import { inset, painted } from "../common/painter.js";
 import { Scale } from "../common/palette.js";
 import { remark } from "../board/sentences.js";
 
 const THUMBNAIL = 52;
 const LARGEST_CELL = 20;
+const NO_SHARE = [128, 128, 128, 0.22];
 const SHORT = {
   convolution: "Conv",
   average_pooling: "AvgPool",
@@ -45,7 +47,8 @@ function layerButtons({ kind, title, source }, layer, place, ask) {
   return html("div", { class: "gv-bp-layer" }, go("→", false), html("b", {}, label), go("←", true));
 }
 
-function activation(side, { cell, trace, layers }, cells, pick) {
+/** A click on a cell selects it. */
+function thumbnail(side, cell, cells, pick) {
   const { data, blocks, theme } = cells.board;
   const [rows, columns] = data.sizes[side];
   const size = Math.min(THUMBNAIL / Math.max(rows, columns), LARGEST_CELL);
@@ -54,28 +57,38 @@ function activation(side, { cell, trace, layers }, cells, pick) {
   const squares = Array.from({ length: rows * columns }, (_, n) => {
     const place = [Math.floor(n / columns), n % columns];
     const share = blocks[map]?.at(place);
-    const tip = cells.name({ side, place }) + (scale ? `: share ${brief(share)}` : "");
-    const attributes = {
-      x: place[1],
-      y: place[0],
-      width: 1,
-      height: 1,
-      style: share ? `fill: ${colourOf(share, scale)}` : null,
-      onclick: () => pick(cells.numberAt(side, place)),
-    };
-    return svg("rect", attributes, svg("title", {}, tip));
+    const box = { x: place[1] * size, y: place[0] * size, width: size, height: size };
+    return { ...inset(box, size < 5 ? 0 : 0.5), colour: share ? tint(share, scale) : NO_SHARE };
   });
-  const [y, x] = cell.place;
-  if (side === cell.side)
-    squares.push(svg("rect", { x, y, width: 1, height: 1, class: "gv-bp-selected" }));
-  const box = { viewBox: `0 0 ${columns} ${rows}`, width: columns * size, height: rows * size };
+  const frame = ([y, x]) =>
+    `left: ${x * size}px; top: ${y * size}px; width: ${size}px; height: ${size}px`;
+  const placeOf = ({ offsetX, offsetY }) =>
+    [
+      [offsetY, rows],
+      [offsetX, columns],
+    ].map(([offset, count]) => Math.min(Math.max(Math.floor(offset / size), 0), count - 1));
+  const hovered = html("i", { class: "gv-bp-hovered" });
+  const canvas = painted(columns * size, rows * size, squares, {
+    onclick: (event) => pick(cells.numberAt(side, placeOf(event))),
+    onpointermove(event) {
+      const place = placeOf(event);
+      const share = scale ? `: share ${brief(blocks[map].at(place))}` : "";
+      canvas.title = cells.name({ side, place }) + share;
+      hovered.style.cssText = frame(place);
+    },
+  });
+  const selected = side === cell.side && html("i", { style: frame(cell.place) });
+  return html("span", { class: "gv-bp-thumbnail" }, canvas, hovered, selected);
+}
+
+function activation(side, { cell, trace, layers }, cells, pick) {
   const total = trace?.shares[side];
   const bypassed = trace?.bypassed[side];
   return html(
     "div",
     { class: "gv-bp-node", "data-side": side },
     html("b", {}, side),
-    html("div", {}, svg("svg", { ...box, class: size < 5 && "gv-bp-dense" }, squares)),
+    html("div", {}, thumbnail(side, cell, cells, pick)),
     html("small", {}, total !== undefined && `Σ ${brief(total)}`),
     // The line is always there, so that the maps below stay where they are.
     layers.some(({ kind }) => kind === "skip") &&
@@ -84,13 +97,9 @@ function activation(side, { cell, trace, layers }, cells, pick) {
 }
 
 /** Even the least share gets a visible tint, so that it differs from none. */
-function colourOf(share, { stops, low, high, specials }) {
-  if (!Number.isFinite(share)) return specials.nan;
-  const strength = 0.25 + (0.75 * Math.abs(share)) / high;
-  const zero = low < 0 ? (stops.length - 1) / 2 : 0;
-  const at = zero + Math.sign(share) * Math.min(strength, 1) * (stops.length - 1 - zero);
-  const [from, to] = [stops[Math.floor(at)], stops[Math.ceil(at)]];
-  return `color-mix(in srgb, ${to} ${(at % 1) * 100}%, ${from})`;
+function tint(share, scale) {
+  const raised = Math.sign(share) * (0.25 * scale.high + 0.75 * Math.abs(share));
+  return scale.colourOf(raised);
 }
 
 export function pathList({ cell, trace }, cells) {

@@ -6,10 +6,11 @@ from html import escape
 import streamlit as st
 
 from gradview.backprop.code import as_script, rule_source
-from gradview.backprop.run import BackpropRun, CheckedStep
+from gradview.backprop.run import BackpropRun
 from gradview.formats.code.python import as_python
 from gradview.network.rules import RULES
 from gradview.runtime.advice import no_device_advice
+from gradview.runtime.program import CheckedStep
 from pages.backprop.form import LOSSES
 from pages.backprop.place import PAGE, Place
 from pages.common.device_picker import has_no_device
@@ -38,7 +39,7 @@ def _device_card(run: BackpropRun) -> str:
 
 
 def _comparison_card(run: BackpropRun) -> str:
-    named = ((_result(checked), checked.comparison) for checked in run.steps)
+    named = ((_result(c), each) for c in run.steps for each in c.comparisons.values())
     return comparison_card(run.device, named, f"All {len(run.steps)} dispatches agree")
 
 
@@ -57,15 +58,12 @@ def details(run: BackpropRun, place: Place) -> None:
 
 
 def _operators(run: BackpropRun, place: Place) -> None:
-    for checked in run.steps:
-        if (checked.step.layer, checked.is_backward) != (place.layer, place.backward):
+    for checked in run.backward if place.backward else run.forward:
+        if checked.step.origin != place.layer:
             continue
-        desc, names = checked.step.desc, checked.step.names
-        inputs = ", ".join(names[field] for field in desc.inputs)
-        call = f"{_result(checked)} = {desc.operator_type}({inputs})"
-        outcome = ""
+        desc, call, outcome = checked.step.desc, str(checked.step), ""
         if checked.device_ms is not None:
-            outcome = f"{time_text(checked.device_ms)}; {checked.comparison}"
+            outcome = f"{time_text(checked.device_ms)}; {next(iter(checked.comparisons.values()))}"
         st.html(f'<p class="gv-bp-call"><b>{escape(call)}</b> <span>{escape(outcome)}</span></p>')
         st.code(as_python(desc).partition("\n\n")[2], "python", wrap_lines=True)
 
@@ -81,7 +79,7 @@ def _rules(run: BackpropRun, place: Place) -> None:
     if place.layer <= len(run.chain.layers):
         layer = run.chain.layers[place.layer - 1]
         note(f"The code that emitted the operators of layer {place.layer}, {layer.title}:")
-        st.code(rule_source(layer), "python")
+        st.code(rule_source(run, place.layer), "python")
 
 
 def _script(run: BackpropRun) -> None:

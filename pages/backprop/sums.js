@@ -1,8 +1,8 @@
 // How one cell's value and its gradient were worked out, with the real numbers.
 
 import { html } from "../common/dom.js";
-import { counted, inBrackets, isWrittenExactly, numberText } from "../common/format.js";
-import { formula, product, remark } from "../board/sentences.js";
+import { inBrackets, isWrittenExactly, numberText } from "../common/format.js";
+import { added, formula, product, remark, term } from "../board/sentences.js";
 
 const MOST_TERMS = 12;
 const GIVEN = {
@@ -15,19 +15,11 @@ const GIVEN = {
 export const slopeText = (slope) => numberText(Number(slope), 3);
 const layerOf = ({ layers }, side) => layers.at(side === "loss" ? -1 : Number(side.slice(1)) - 1);
 const short = (value) => inBrackets(numberText(value));
-const term = (...parts) => html("span", { class: "gv-term" }, parts);
 
 export const heading = (map, cell, cells) =>
   html("h4", {}, `${cells.name(cell, map)} = ${numberText(cells.value(cell, map))}`);
 
-function sum(terms) {
-  const rest = terms.length - MOST_TERMS;
-  return [
-    terms.slice(0, MOST_TERMS).map((each, n) => [n > 0 && " + ", each]),
-    rest > 0 && ` + ${counted(rest, "more term")}`,
-  ];
-}
-
+const sum = (terms) => added(terms.slice(0, MOST_TERMS), terms.length);
 const equals = (numbers) => (numbers.map(Number).every(isWrittenExactly) ? "= " : "≈ ");
 const times = (slope, value) => product(short(Number(slope)), value);
 

@@ -1,7 +1,7 @@
 // Linked heatmaps and an inspector. A page's explainer says how the cells are linked and what
 // to write about them. Only a new slice or zoom of a large tensor goes back to the server.
 
-import address from "../common/address.js";
+import { showInAddress } from "../common/address.js";
 import { Block } from "./block.js";
 import { fill, html } from "../common/dom.js";
 import { sizesText } from "../common/format.js";
@@ -101,7 +101,7 @@ export default class Board {
     );
     const text = [this.pinned.map, this.pinned.index.join("."), ...boxes].join("~");
     if (this.data.parameter && this.element.isConnected)
-      address({ data: { [this.data.parameter]: text } });
+      showInAddress({ [this.data.parameter]: text });
   }
 
   syncHeatmaps() {

@@ -27,10 +27,15 @@ export function overview({ index }, map, block) {
   ];
 }
 
-export function product(weightText, value) {
-  const factor = inBrackets(numberText(value));
-  return html("span", { class: "gv-term" }, html("i", {}, weightText), "×", factor);
-}
+export const term = (...parts) => html("span", { class: "gv-term" }, parts);
+export const weighted = (weight, factor, sign = "×") => term(html("i", {}, weight), sign, factor);
+export const product = (weightText, value) => weighted(weightText, inBrackets(numberText(value)));
+
+/** The one way in which pages write a sum. `count` includes the terms that are left unwritten. */
+export const added = (terms, count = terms.length) => [
+  terms.map((each, n) => [n > 0 && " + ", each]),
+  count > terms.length && ` + ${counted(count - terms.length, "more term")}`,
+];
 
 /** `9 = 1×4 + 1×5`. The result is the device's; ≈ appears wherever anything was rounded. */
 export function writtenSum(result, partners, source) {
@@ -51,18 +56,20 @@ export function writtenSum(result, partners, source) {
   return formula(
     html("b", {}, numberText(result)),
     isExact ? " = " : " ≈ ",
-    values.map((value, n) => [n > 0 && " + ", product(weights[n], value)]),
-    count > indices.length && ` + ${counted(count - indices.length, "more term")}`,
+    added(
+      values.map((value, n) => product(weights[n], value)),
+      count,
+    ),
   );
 }
 
 export function additionLine({ index, before, after }, weightText, value) {
-  const added = product(weightText, value);
+  const part = product(weightText, value);
   const sign = [before, value, after].every(isWrittenExactly) ? " = " : " ≈ ";
   const sum =
     after === undefined
-      ? ["+ ", added]
-      : [numberText(before), " + ", added, sign, html("b", {}, numberText(after))];
+      ? ["+ ", part]
+      : [numberText(before), " + ", part, sign, html("b", {}, numberText(after))];
   return [html("p", { class: "gv-axis" }, cellName("dX", index)), line(sum)];
 }
 

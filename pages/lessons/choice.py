@@ -30,7 +30,7 @@ def choose_case(name: str, lesson: Lesson) -> str:
         st.session_state[key] = wanted if wanted in cases else cases[0]
     if len(cases) > 1:
         st.segmented_control(
-            "Case",
+            "LessonCase",
             cases,
             required=True,
             label_visibility="collapsed",

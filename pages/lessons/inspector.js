@@ -2,7 +2,7 @@
 
 import { html } from "../common/dom.js";
 import { inBrackets } from "../common/format.js";
-import { formula, line, remark } from "../board/sentences.js";
+import { added, formula, line, remark, weighted } from "../board/sentences.js";
 
 /** `2^−20` with its exponent raised. */
 export function raised(text) {
@@ -11,14 +11,12 @@ export function raised(text) {
 }
 
 const factor = (text) => raised(inBrackets(text));
-const weight = (text) => html("i", {}, text.startsWith("−") ? factor(text) : raised(text));
+const weight = (text) => (text.startsWith("−") ? factor(text) : raised(text));
 const terms = (cell, part) =>
-  [
-    ...cell.terms.map((term) =>
-      html("span", { class: "gv-term" }, weight(term.weight), " × ", part(term)),
-    ),
+  added([
+    ...cell.terms.map((term) => weighted(weight(term.weight), part(term), " × ")),
     ...(cell.constant ? [factor(cell.constant)] : []),
-  ].map((term, n) => [n > 0 && " + ", term]);
+  ]);
 
 function sum(cell, tensor) {
   const result = html("b", {}, raised(cell.text));

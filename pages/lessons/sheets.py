@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from gradview.lessons.lesson import SEEDS, Case, Cell
+from gradview.lessons.lesson import SEEDS, Cell, LessonCase
 from gradview.lessons.sheets import Sheet, cell_id, exercise_sheet, figure_sheet, typed_cells
 from gradview.lessons.worked_steps import WorkedSteps, edited
 from pages.common.address import arrived_with, show_in_address
@@ -26,7 +26,7 @@ _OWN_PAGES = {
 
 
 class LessonSheets:
-    def __init__(self, name: str, case_name: str, case: Case) -> None:
+    def __init__(self, name: str, case_name: str, case: LessonCase) -> None:
         self._name, self._case_name, self._case = name, case_name, case
         self._device = chosen_device()
         # A component's key may not hold just any text.

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from gradview.core.catalogue import families, family_of, summary_of
+from gradview.core.catalogue import families, summary_of
 from gradview.core.operator import operator_types
 from gradview.runtime.checked_run import checked_run
 from pages.common.address import arrived_with
@@ -28,7 +28,7 @@ name = st.sidebar.selectbox(
     persist_state="session",
 )
 operator = OPERATORS[name]
-heading(name, family_of(operator))
+heading(name, operator.family)
 formula(operator.formula, summary_of(operator))
 with st.container():
     if wanted and wanted != name:

@@ -52,7 +52,11 @@ def details(
 def _kernel_source(run: CheckedRun) -> None:
     if run.device.is_reference:
         st.write("No kernel ran: the NumPy reference computed this.")
-    for source in dict.fromkeys(kernel.source for kernel in run.kernels):
-        names = ", ".join(f"`{kernel.name}`" for kernel in run.kernels if kernel.source == source)
-        st.caption(f"{names} ran. This is the whole text that the compiler got.")
-        st.code(source, "c", line_numbers=True)
+    for kernel in {kernel.source: kernel for kernel in run.kernels}.values():
+        names = ", ".join(f"`{each.name}`" for each in run.kernels if each.source == kernel.source)
+        st.caption(f"{names} ran. These lines do the work ({kernel.work.title}).")
+        st.code(kernel.work.text, "c", line_numbers=True)
+        with st.expander("The rest of what the compiler got"):
+            for header in kernel.headers:
+                st.caption(header.title)
+                st.code(header.text, "c")

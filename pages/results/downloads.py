@@ -8,8 +8,8 @@ import streamlit as st
 
 from gradview.formats.code.script import as_script
 from gradview.formats.dxdispatch.experiment import Dispatches
-from gradview.formats.dxdispatch.writer import as_model, as_zip
-from gradview.formats.tensors.writers import as_csv, as_npy
+from gradview.formats.dxdispatch.writer import as_model
+from gradview.formats.tensors.writers import as_csv, as_npy, as_zip
 from pages.common.messages import note
 from pages.results.checks import Results
 

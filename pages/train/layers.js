@@ -1,6 +1,7 @@
 // One card for each layer: its filters or its ReLUs' activity, and the size of its gradients.
 
 import { html } from "../common/dom.js";
+import { painted } from "../common/painter.js";
 import { Scale } from "../common/palette.js";
 import { sizeText } from "./charts.js";
 
@@ -13,15 +14,6 @@ const [LEAST, MOST] = [-6, 0];
 const bar = (share) =>
   html("span", { class: "gv-train-bar" }, html("i", { style: `width: ${100 * share}%` }));
 
-const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-
-function colourOf(value, { stops, low, high, specials }) {
-  if (!Number.isFinite(value)) return [...channels(specials.nan), 255];
-  const place = ((value - low) / (high - low)) * (stops.length - 1);
-  const [from, to] = [Math.floor(place), Math.ceil(place)].map((n) => channels(stops[n]));
-  return [...from.map((channel, n) => channel + (to[n] - channel) * (place % 1)), 255];
-}
-
 /** A canvas, because a thousand SVG cells at each tick would take time from the training. */
 function filters(weights, theme) {
   const tiles = weights.flat();
@@ -31,14 +23,14 @@ function filters(weights, theme) {
   // A lone row or column of filters is wrapped, which leaves room to enlarge them.
   const [columns, cell, pitch] = tiles.length <= 9 ? [3, 11, 37] : [inputs, CELL, PITCH];
   const size = 8 * PITCH - 2;
-  const image = new ImageData(size, size);
-  tiles.forEach((tile, n) =>
-    tile.flat().forEach((value, tap) => {
-      const left = (n % columns) * pitch + (tap % 3) * cell;
-      const top = Math.floor(n / columns) * pitch + Math.floor(tap / 3) * cell;
-      const line = Array(cell).fill(colourOf(value, scale)).flat();
-      for (let y = top; y < top + cell; y++) image.data.set(line, 4 * (y * size + left));
-    }),
+  const cells = tiles.flatMap((tile, n) =>
+    tile.flat().map((value, tap) => ({
+      x: (n % columns) * pitch + (tap % 3) * cell,
+      y: Math.floor(n / columns) * pitch + Math.floor(tap / 3) * cell,
+      width: cell,
+      height: cell,
+      colour: scale.colourOf(value),
+    })),
   );
   function onpointermove({ target, offsetX, offsetY }) {
     const column = Math.floor(offsetX / pitch);
@@ -47,9 +39,7 @@ function filters(weights, theme) {
     const path = `From channel ${n % inputs} to channel ${Math.floor(n / inputs)}`;
     target.title = rows ? [path, ...rows].join("\n") : "";
   }
-  const attributes = { width: size, height: size, role: "img", "aria-label": "Filters" };
-  const canvas = html("canvas", { ...attributes, onpointermove });
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  const canvas = painted(size, size, cells, { role: "img", "aria-label": "Filters", onpointermove });
   const ramp = html("i", { style: `background: linear-gradient(to right, ${scale.stops})` });
   return [
     canvas,

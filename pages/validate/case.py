@@ -12,9 +12,9 @@ import streamlit as st
 from gradview.core.operator import OperatorDesc, Sample, operator_types
 from gradview.core.tensor import Array, as_stored
 from gradview.core.wording import sizes_text
-from gradview.formats.dxdispatch.writer import as_model, as_zip
+from gradview.formats.dxdispatch.writer import as_model
 from gradview.formats.links import encode_state
-from gradview.formats.tensors.writers import as_csv, as_npy
+from gradview.formats.tensors.writers import as_csv, as_npy, as_zip
 from gradview.runtime.device import Device
 from gradview.validate.examples import cases_for
 from pages.common.link_values import stored

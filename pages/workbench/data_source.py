@@ -88,13 +88,13 @@ class DataSource:
             raw = self._brought() if self.is_brought else self._made(desc, tensor_name, seed)
             key = (raw.origin, tensor.Sizes, tensor.DataType)
             self._values = remembered(
-                self._prefix + "fitted", key, lambda: self._fitted(raw, tensor)
+                self._prefix + "fitted", key, lambda: self.of_sizes(raw, tensor)
             )
         except InputError as error:
             self.error = str(error).removeprefix(f"{self.name}: ")
         return self._values
 
-    def _fitted(self, raw: Values, tensor: TensorDesc) -> Values:
+    def of_sizes(self, raw: Values, tensor: TensorDesc) -> Values:
         array, warnings = fit_to(raw.array, tensor, self.name)
         return Values(array, is_picture=raw.is_picture, warnings=tuple(warnings))
 

@@ -22,7 +22,8 @@ class _Lesson(NamedTuple):
 _LESSONS = {
     "Create": _Lesson(
         "<b>Describe each operator:</b> its settings, and the type and sizes of its tensors. There "
-        "is no data yet, so a mistake is refused before anything reaches the device.",
+        "is no data yet, so a mistake is refused before anything reaches the device. As in "
+        "DirectMLX, a graph works out each output's sizes.",
         "IDMLDevice::CreateOperator",
         "takes a DML_OPERATOR_DESC with the same fields",
     ),

@@ -46,7 +46,7 @@ def test_every_account_of_a_gradient_gives_the_devices(backend):
     rng = np.random.default_rng(0)
     values = {name: rng.normal(0, 0.5, t.Sizes) for name, t in EVERY_LAYER.given.items()}
     run = run_of(EVERY_LAYER, values, backend)
-    assert all(checked.comparison.passed for checked in run.steps)
+    assert all(checked.passed for checked in run.steps)
     tracer = Tracer(run)
     for name in [*(f"x{n}" for n in range(11)), *run.network.parameters]:
         for number in rng.integers(run.values[name].size, size=3).tolist():
@@ -119,7 +119,7 @@ def test_special_values_are_traced_without_a_fault(backend, special):
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_presets_script_repeats_it(name):
     run = run_preset(name, gv.open_device())
-    assert all(checked.comparison.passed for checked in run.steps)
+    assert all(checked.passed for checked in run.steps)
     script = {}
     exec(as_script(run), script)
     assert run.values["dx0"].any()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.bench import jobs, work
+from gradview.bench import jobs
 from gradview.bench.cases import Baseline, Case, all_cases, cases_matching
 from gradview.bench.report import as_data, as_markdown
 from gradview.bench.roofline import Roofline
@@ -100,8 +100,7 @@ def test_a_long_sum_that_skips_a_hundredth_is_caught(data_type):
 
 
 @every_kind_of_job
-def test_pytorch_is_given_the_same_work(job):
-    torch = pytest.importorskip("torch")
+def test_pytorch_is_given_the_same_work(job, torch):
     inputs = Workload(job).inputs
     ours, *_ = gv.run(job.desc, inputs, device="reference").values()
     with torch.no_grad():
@@ -122,12 +121,12 @@ def test_numpy_is_given_the_same_work(name):
 
 
 def test_operations_worked_by_hand():
-    assert work.operations(jobs.gemm(2, 3, 5).desc) == 2 * 2 * 3 * 5
-    assert work.operations(jobs.convolution(2, 3, 4, 6, 3, 2).desc) == 2 * (2 * 4 * 3 * 3) * 27
-    assert work.operations(jobs.recurrent("GRU", 7, 2, 5).desc) == 2 * 7 * 2 * (3 * 5 * 10)
-    assert work.operations(jobs.pooling("MAX_POOLING", (1, 1, 4, 4), 2, 2).desc) == 16
+    assert jobs.gemm(2, 3, 5).desc.cost.operations == 2 * 2 * 3 * 5
+    assert jobs.convolution(2, 3, 4, 6, 3, 2).desc.cost.operations == 2 * (2 * 4 * 3 * 3) * 27
+    assert jobs.recurrent("GRU", 7, 2, 5).desc.cost.operations == 2 * 7 * 2 * (3 * 5 * 10)
+    assert jobs.pooling("MAX_POOLING", (1, 1, 4, 4), 2, 2).desc.cost.operations == 16
     # Doubling a side of 8 has 14 outputs of two links, and 2 at the edges of one.
-    assert work.operations(GRADIENT.desc) == 2 * 28 * 30**2
+    assert GRADIENT.desc.cost.operations == 2 * 28 * 30**2
 
 
 def test_a_wrong_result_is_not_timed(bench, monkeypatch):

@@ -1,3 +1,4 @@
+/* exported timeRepaint, timeHovers */
 // Stopwatches that run in the page, so that the test driver's own delays are not counted.
 
 const nextPaint = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));

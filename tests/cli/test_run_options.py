@@ -8,7 +8,7 @@ import pytest
 
 from gradview.cli import main
 from gradview.formats.dxdispatch import executor
-from gradview.formats.dxdispatch.writer import as_zip
+from gradview.formats.tensors.writers import as_zip
 from support.models import adding, events_of, floats, holding, uploads
 
 IN_PLACE = adding({"ATensor": "out"})

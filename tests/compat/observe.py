@@ -49,6 +49,8 @@ def public_interface():
 
 
 def _described(thing):
+    if inspect.ismodule(thing):
+        return {"members": dict.fromkeys(dir(thing))}
     if not inspect.isclass(thing):
         return {"parameters": _parameters(thing)}
     if issubclass(thing, enum.Enum):

@@ -15,9 +15,10 @@ import numpy as np
 
 import gradview as gv
 from compat import observe
-from gradview.formats.dxdispatch.writer import as_model, as_zip
+from gradview.core.sampling import random_inputs
+from gradview.formats.dxdispatch.writer import as_model
+from gradview.formats.tensors.writers import as_zip
 from support.headless import checked, component_data, contents_of, open_page
-from support.operators import random_inputs
 
 
 def _addresses():

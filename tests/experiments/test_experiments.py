@@ -48,8 +48,7 @@ def test_conventions_on_a_ramp(name, n, expected):
         ("PyTorch bilinear, align_corners", {"mode": "linear", "align_corners": True}),
     ],
 )
-def test_conventions_against_pytorch(name, options):
-    torch = pytest.importorskip("torch")
+def test_conventions_against_pytorch(name, options, torch):
     for n, m in np.ndindex(9, 9):
         x = np.random.default_rng(0).random((1, 1, n + 1))
         theirs = torch.nn.functional.interpolate(torch.from_numpy(x), m + 1, **options)

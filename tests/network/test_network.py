@@ -110,8 +110,7 @@ def torch_layer(torch, layer, activations, w, b, sizes):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_gradients_match_pytorch(device, seed):
-    torch = pytest.importorskip("torch", reason="PyTorch is not installed")
+def test_gradients_match_pytorch(device, seed, torch):
     net, loss, given = random_network(seed, device)
     leaves = {name: torch.tensor(values, requires_grad=True) for name, values in given.items()}
     activations = [leaves["x0"]]

@@ -8,7 +8,8 @@ import pytest
 
 import gradview as gv
 from gradview import reference
-from support.operators import assert_agrees, random_inputs
+from gradview.core.sampling import random_inputs
+from support.operators import assert_agrees
 
 HUGE = 2**32 - 1
 BACKWARD = {"Direction": "BACKWARD"}

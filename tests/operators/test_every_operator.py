@@ -1,18 +1,24 @@
 """Tests derived from the definitions. A new operator joins them by existing."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import gradview as gv
 from gradview import reference
-from gradview.core.operator import GradientDesc
+from gradview.core.activation import fusable_operators
+from gradview.core.operator import Family, GradientDesc
+from gradview.core.paths import KERNELS
+from gradview.core.sampling import random_inputs
+from gradview.core.tuning import Tuning
+from gradview.operators.movement.base import Movement
 from support.operators import (
     OPERATORS,
     assert_agrees,
     draw_in_type,
     name_of,
-    random_inputs,
     rngs,
     with_random_strides,
 )
@@ -72,6 +78,50 @@ def test_the_definition_is_public_and_described(operator):
     assert getattr(gv, operator.__name__) is operator
     assert operator.__doc__
     assert operator.formula
+    assert operator.family in Family
+    assert operator.everyday_names
+    assert operator.starter is None or (KERNELS / operator.starter).is_file()
+
+
+@every_operator
+def test_outputs_are_inferred(operator):
+    for seed in range(10):
+        desc = operator.draw(np.random.default_rng(seed))
+        sizes = desc.output_sizes()
+        assert sizes.keys() == desc.outputs.keys()
+        if not desc.inputs or not all(name.isalpha() for name in sizes):
+            continue  # a fill's and a split's sizes are their settings
+        inferred = operator.create(**dict(desc) | dict.fromkeys(desc.outputs, ...))
+        assert {name: t.Sizes for name, t in inferred.outputs.items()} == inferred.output_sizes()
+        assert inferred.inputs == desc.inputs
+
+
+@every_operator
+def test_the_cost_is_known(operator):
+    desc = operator.samples()[0].desc
+    assert desc.cost.bytes_moved == sum(t.size_in_bytes for t in desc.tensors.values())
+    assert (desc.cost.operations == 0) == issubclass(operator, Movement)
+
+
+@every_operator
+def test_the_kernel_opens_on_its_own_work(operator):
+    for launch in operator.samples()[0].desc._plan(Tuning()):
+        kernel = launch.kernel
+        assert kernel.work.text
+        for part in (kernel.work, *kernel.headers):
+            assert re.sub(r"#include.*\n", "", part.text) in kernel.source
+
+
+@pytest.mark.parametrize("operator", fusable_operators().values(), ids=name_of)
+def test_a_fused_activation_keeps_all_its_parameters(operator, device):
+    alone = operator.samples()[1].desc.replace(
+        **({"ScaleBias": None} if "ScaleBias" in operator.model_fields else {})
+    )
+    parameters = {name: value for name, value in alone if isinstance(value, float)}
+    activation = gv.Activation(Type=operator.operator_type, **parameters)
+    assert activation.parameters == parameters
+    desc = gv.GemmDesc.of_sizes(5, 2, 7, FusedActivation=activation)
+    assert_agrees(desc, random_inputs(desc, np.random.default_rng(0), spread=1), device)
 
 
 @every_gradient
@@ -89,7 +139,12 @@ def test_gradient_matches_finite_differences(operator, backend, rng):
         y = reference.evaluate(forward, known | {"InputTensor": x + step * direction})
         return np.sum(y["OutputTensor"].values * dy)
 
-    inputs = {name: known[name] for name in desc.inputs}
+    # Batch normalisation in training hands its mean and variance on.
+    given = {
+        name.removeprefix("Output"): e.values
+        for name, e in reference.evaluate(forward, known).items()
+    }
+    inputs = {name: given.get(name, known[name]) for name in desc.inputs}
     dx = gv.run(desc, inputs, device=backend)["OutputGradientTensor"]
     slope = (loss(1e-6) - loss(-1e-6)) / 2e-6
     size = float(max(np.abs(dy).sum(), np.abs(dx).sum()))

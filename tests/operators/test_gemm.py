@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from support.operators import assert_agrees, random_inputs
+from gradview.core.sampling import random_inputs
+from support.operators import assert_agrees
 
 A = [[1, 2, 3], [4, 5, 6]]
 B = [[1, 0], [0, 1], [2, -1]]

@@ -44,7 +44,7 @@ def test_reduction(length, planned):
 @pytest.mark.parametrize("length", [64, 20_000])
 def test_gemm(length, planned):
     inputs = {"ATensor": lopsided(length), "BTensor": np.ones((length, 8))}
-    assert_agrees(gv.GemmDesc._product(LINES, length, 8), inputs, planned)
+    assert_agrees(gv.GemmDesc.of_sizes(LINES, length, 8), inputs, planned)
 
 
 @pytest.mark.parametrize("taps", [17, 32])
@@ -54,7 +54,7 @@ def test_resampling(taps, planned):
 
 
 def test_a_convolution_whose_cells_have_few_of_its_taps(planned):
-    desc = gv.ConvolutionDesc._fitted((1, 1, 150), (1, LINES, 2048), Direction="BACKWARD")
+    desc = gv.ConvolutionDesc.of_sizes((1, 1, 150), (1, LINES, 2048), Direction="BACKWARD")
     x = np.ones((1, 1, 150))
     x[..., -1] = 2**16
     w = np.repeat(lopsided(2)[None, :, 1:], 2048, axis=2)

@@ -13,18 +13,18 @@ def output_of(desc, device, *arrays):
 
 
 def test_slice_sizes_count_the_output(backend):
-    desc = gv.SliceDesc._of((8,), [1], [3], [3])
+    desc = gv.SliceDesc.of_sizes((8,), [1], [3], [3])
     assert output_of(desc, backend, np.arange(8)) == [1, 4, 7]
 
 
 def test_a_backward_window_starts_at_its_end_and_may_stop_early(backend):
-    desc = gv.Slice1Desc._of((8,), (2,), [1], [6], [-2])
+    desc = gv.Slice1Desc.of_sizes((8,), (2,), [1], [6], [-2])
     assert output_of(desc, backend, np.arange(8)) == [6, 4]
-    assert output_of(gv.SliceGradDesc._of(desc), backend, [5, 7]) == [0, 0, 0, 0, 7, 0, 5, 0]
+    assert output_of(gv.SliceGradDesc.of_sizes(desc), backend, [5, 7]) == [0, 0, 0, 0, 7, 0, 5, 0]
 
 
 def test_the_largest_strides_take_one_cell(backend):
-    desc = gv.Slice1Desc._of((2, 3), (1, 1), [0, 1], [2, 2], [-(2**31), 2**31 - 1])
+    desc = gv.Slice1Desc.of_sizes((2, 3), (1, 1), [0, 1], [2, 2], [-(2**31), 2**31 - 1])
     assert output_of(desc, backend, np.arange(6)) == [4]
 
 
@@ -32,7 +32,7 @@ def test_the_largest_strides_take_one_cell(backend):
     ("data_type", "bits"), [("FLOAT32", [0x7F800001, 0x80000000, 1]), ("FLOAT16", [0x7C01, 1, 0])]
 )
 def test_moved_cells_keep_their_bits(data_type, bits, device):
-    desc = gv.Slice1Desc._of((3,), (3,), [0], [3], [-1]).with_data_type(data_type)
+    desc = gv.Slice1Desc.of_sizes((3,), (3,), [0], [3], [-1]).with_data_type(data_type)
     unsigned = f"u{desc.InputTensor.dtype.itemsize}"
     x = np.array(bits, unsigned).view(desc.InputTensor.dtype)
     y = gv.run(desc, {"InputTensor": x}, device=device)["OutputTensor"]
@@ -50,7 +50,7 @@ def test_moved_cells_keep_their_bits(data_type, bits, device):
     ],
 )
 def test_padding_wider_than_the_tensor(mode, expected, backend):
-    desc = gv.PaddingDesc._of((3,), [5], [4], mode, 9)
+    desc = gv.PaddingDesc.of_sizes((3,), [5], [4], mode, 9)
     assert output_of(desc, backend, [1, 2, 3]) == list(map(int, expected.replace(" ", "")))
 
 
@@ -65,34 +65,34 @@ def test_padding_wider_than_the_tensor(mode, expected, backend):
     ],
 )
 def test_the_padding_value_takes_the_tensors_type(data_type, value, stored, backend):
-    desc = gv.PaddingDesc._of((1,), [1], [0], "CONSTANT", value).with_data_type(data_type)
+    desc = gv.PaddingDesc.of_sizes((1,), [1], [0], "CONSTANT", value).with_data_type(data_type)
     assert output_of(desc, backend, [7]) == [stored, 7]
 
 
 def test_depth_to_space_is_not_pixel_shuffle(backend):
-    desc = gv.DepthToSpaceDesc._of(1, 2, 1, 1, block=2)
+    desc = gv.DepthToSpaceDesc.of_sizes(1, 2, 1, 1, block=2)
     assert output_of(desc, backend, np.arange(8)) == [0, 2, 4, 6, 1, 3, 5, 7]
 
 
 def test_an_exclusive_product_from_the_end(backend):
-    desc = gv.CumulativeProductDesc._of((4,), 0, backwards=True, exclusive=True)
+    desc = gv.CumulativeProductDesc.of_sizes((4,), 0, backwards=True, exclusive=True)
     assert output_of(desc, backend, [np.nan, 0, 3, 5]) == [0, 15, 5, 1]
 
 
 def test_a_product_comes_back_into_range(backend):
-    desc = gv.CumulativeProductDesc._of((200,), 0, backwards=False, exclusive=False)
+    desc = gv.CumulativeProductDesc.of_sizes((200,), 0, backwards=False, exclusive=False)
     y = output_of(desc, backend, [2.0**100] * 100 + [2.0**-100] * 100)
     assert y == [2.0**100] + [np.inf] * 197 + [2.0**100, 1]
 
 
 @pytest.mark.parametrize(("data_type", "factor"), [("FLOAT32", 1.0003), ("INT64", -3)])
 def test_a_long_product_of_a_constant(data_type, factor, device):
-    desc = gv.CumulativeProductDesc._of((9001,), 0, True, False).with_data_type(data_type)
+    desc = gv.CumulativeProductDesc.of_sizes((9001,), 0, True, False).with_data_type(data_type)
     assert_agrees(desc, {"InputTensor": np.full(9001, factor)}, device)
 
 
 def test_a_product_in_place(backend):
-    desc = gv.CumulativeProductDesc._of((150,), 0, backwards=False, exclusive=True)
+    desc = gv.CumulativeProductDesc.of_sizes((150,), 0, backwards=False, exclusive=True)
     buffer = backend.upload(np.full(150, -1), desc.InputTensor)
     backend.compile(desc).bind(InputTensor=buffer, OutputTensor=buffer).dispatch()
     assert buffer.read(desc.OutputTensor).tolist() == [1, -1] * 75
@@ -109,7 +109,7 @@ def test_a_product_in_place(backend):
     ],
 )
 def test_sequences(data_type, start, delta, expected, backend):
-    desc = gv.FillValueSequenceDesc._of((3,), 0, 0).with_data_type(data_type)
+    desc = gv.FillValueSequenceDesc.of_sizes((3,), 0, 0).with_data_type(data_type)
     assert output_of(desc.replace(ValueStart=start, ValueDelta=delta), backend) == expected
 
 

@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 import gradview as gv
 from gradview import reference
-from support.operators import assert_agrees, random_inputs
+from gradview.core.sampling import random_inputs
+from support.operators import assert_agrees
 
 Batch, Grad = gv.BatchNormalizationDesc, gv.BatchNormalizationGradDesc
 MeanVariance = gv.MeanVarianceNormalization1Desc

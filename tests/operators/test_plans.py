@@ -8,7 +8,8 @@ import pytest
 import gradview as gv
 from gradview.bench.cases import all_cases
 from gradview.core.launch import Scratch
-from support.operators import OPERATORS, assert_agrees, draw_in_type, name_of, random_inputs
+from gradview.core.sampling import random_inputs
+from support.operators import OPERATORS, assert_agrees, draw_in_type, name_of
 from support.tunings import TUNINGS
 
 EVERY_TUNING = [*TUNINGS.values(), *(replace(t, specialise_from=0) for t in TUNINGS.values())]
@@ -23,7 +24,7 @@ LEAN = [
         *(gv.ReduceDesc.of_sizes("LOG_SUM_EXP", (50, n), [1]) for n in (1, 3, 4, 17)),
         *(gv.MeanVarianceNormalization1Desc.of_sizes((n, 50), [0]) for n in (1, 2, 3, 4, 17)),
         *(gv.ReduceDesc.of_sizes("MULTIPLY", (n, 50), [0]) for n in (17, 33, 513)),
-        gv.MaxPoolingGradDesc._over(
+        gv.MaxPoolingGradDesc.of_sizes(
             (9, 2, 1, 1), (5, 5), Strides=(1, 1), StartPadding=(4, 4), EndPadding=(4, 4)
         ),
         gv.GruDesc.of_sizes(2, 101, 1, 3, Direction="BIDIRECTIONAL", **ONLY_LAST_STATE),

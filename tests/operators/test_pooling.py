@@ -12,7 +12,7 @@ NAN, INF = np.nan, np.inf
 
 
 def row(operator, length, window, stride=1, start=0, end=0, dilation=1, **fields):
-    return operator._over(
+    return operator.of_sizes(
         (1, 1, 1, length),
         (1, window),
         Strides=(1, stride),
@@ -52,7 +52,7 @@ def test_a_huge_window_costs_only_its_real_cells(backend):
 
 @pytest.mark.parametrize("operator", [gv.AveragePoolingDesc, gv.LpPoolingDesc])
 def test_a_long_sum_of_a_constant(operator, device):
-    desc = operator._over((1, 1, 150, 150), (150, 150))
+    desc = operator.of_sizes((1, 1, 150, 150), (150, 150))
     assert_agrees(desc, {"InputTensor": np.full(150 * 150, 0.1)}, device)
 
 
@@ -74,7 +74,7 @@ def test_norms(p, x, y, backend):
 
 
 def test_indices_count_through_batch_and_channel_and_ties_go_to_the_lowest(backend):
-    desc = gv.MaxPooling1Desc._over((2, 2, 2, 2), (2, 2), indices="UINT64")
+    desc = gv.MaxPooling1Desc.of_sizes((2, 2, 2, 2), (2, 2), indices="UINT64")
     x = [0, 5, 5, 0, 1, 1, 1, 1, 0, 0, 2, 2, 9, NAN, NAN, INF]
     assert_gives(desc, backend, [x], [5, 1, 2, NAN], [1, 4, 10, 13])
 

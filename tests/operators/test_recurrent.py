@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from support.operators import assert_agrees, random_inputs, run_poisoned
+from gradview.core.sampling import random_inputs
+from support.operators import assert_agrees, run_poisoned
 
 every_network = pytest.mark.parametrize("operator", [gv.RnnDesc, gv.GruDesc, gv.LstmDesc])
 OPTIONAL = "BiasTensor HiddenInitTensor CellMemInitTensor SequenceLengthsTensor PeepholeTensor"

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from support.operators import assert_agrees, random_inputs, with_random_strides
+from gradview.core.sampling import random_inputs
+from support.operators import assert_agrees, with_random_strides
 
 nan, inf = np.nan, np.inf
 every_function = pytest.mark.parametrize("function", list(gv.ReduceFunction))

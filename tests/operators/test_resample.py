@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gradview as gv
+from gradview.core.sampling import random_inputs
 from gradview.operators.resampling.fractions import exact_scale, simplest_fraction
 from gradview.reference import resample as reference
-from support.operators import assert_agrees, line_desc, random_inputs, rngs
+from support.operators import assert_agrees, line_desc, rngs
 from support.tunings import assert_tuned, specialise
 
 nan, inf = np.nan, np.inf

@@ -5,7 +5,8 @@ import pytest
 
 import gradview as gv
 from gradview.bench import jobs
-from support.operators import assert_agrees, random_inputs, with_random_strides
+from gradview.core.sampling import random_inputs
+from support.operators import assert_agrees, with_random_strides
 from support.tunings import TUNINGS, assert_tuned, specialise
 
 both_tunings = pytest.mark.parametrize("kind", TUNINGS)
@@ -89,7 +90,7 @@ def test_pooling(operator, sizes, window, strides, device, monkeypatch):
     specialise(monkeypatch, device, "gpu")
     ones = (1,) * len(window)
     fields = {"StartPadding": ones, "EndPadding": ones, "Dilations": (*ones[1:], 2)}
-    desc = operator._over(sizes, window, Strides=strides, **fields)
+    desc = operator.of_sizes(sizes, window, Strides=strides, **fields)
     if len(window) == 3:
         desc = with_random_strides(desc, np.random.default_rng(0))
     assert_tuned(desc, device)

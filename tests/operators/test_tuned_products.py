@@ -28,7 +28,7 @@ def test_every_tile(kind, number, device, monkeypatch):
     if not product.best_tile(Product(1, 1, 1, 1), device.tuning):
         pytest.skip("this GPU has too little local memory for the tile")
     transforms = ["NONE", "TRANSPOSE"]
-    desc = gv.GemmDesc._product(
+    desc = gv.GemmDesc.of_sizes(
         tile.rows + 3,
         3 * tile.depth + 5,
         tile.columns + 7,
@@ -43,7 +43,7 @@ def test_every_tile(kind, number, device, monkeypatch):
 def test_gemm_with_everything(kind, device, monkeypatch):
     specialise(monkeypatch, device, kind)
     fields = {"Alpha": 0.3, "Beta": -2, "FusedActivation": {"Type": "ELU", "Alpha": 0.5}}
-    desc = gv.GemmDesc._product(37, 41, 70, (2, 3), CTensor=(2, 3, 37, 70), **fields)
+    desc = gv.GemmDesc.of_sizes(37, 41, 70, (2, 3), CTensor=(2, 3, 37, 70), **fields)
     desc = with_random_strides(desc.with_data_type("FLOAT16"), np.random.default_rng(0))
     assert_tuned(desc, device, "gemm_tiled")
 
@@ -70,12 +70,12 @@ CONVOLUTIONS = {
 def test_convolution(name, kind, device, monkeypatch):
     specialise(monkeypatch, device, kind)
     x, w, fields = CONVOLUTIONS[name]
-    assert_tuned(gv.ConvolutionDesc._fitted(x, w, **fields), device, "convolution_tiled")
+    assert_tuned(gv.ConvolutionDesc.of_sizes(x, w, **fields), device, "convolution_tiled")
 
 
 def test_an_infinite_weight_leaves_cells_without_its_term_alone(device, monkeypatch):
     specialise(monkeypatch, device, "gpu")
-    desc = gv.ConvolutionDesc._fitted((1, 1, 3), (1, 1, 2), Direction="BACKWARD", Strides=(2,))
+    desc = gv.ConvolutionDesc.of_sizes((1, 1, 3), (1, 1, 2), Direction="BACKWARD", Strides=(2,))
     inputs = {"InputTensor": [[[1, 2, 3]]], "FilterTensor": [[[10, np.inf]]]}
     y = gv.run(desc, inputs, device=device)["OutputTensor"]
     assert y.ravel().tolist() == [10, np.inf, 20, np.inf, 30, np.inf]
@@ -84,7 +84,7 @@ def test_an_infinite_weight_leaves_cells_without_its_term_alone(device, monkeypa
 def test_a_depthwise_convolution_keeps_the_plain_kernel(device, monkeypatch):
     monkeypatch.undo()
     specialise(monkeypatch, device, "gpu")
-    desc = gv.ConvolutionDesc._fitted((2, 5, 9, 11), (5, 1, 3, 3), GroupCount=5, **PADDED)
+    desc = gv.ConvolutionDesc.of_sizes((2, 5, 9, 11), (5, 1, 3, 3), GroupCount=5, **PADDED)
     assert [kernel.name for kernel in device.compile(desc).kernels] == ["convolution"]
     assert_tuned(desc, device)
 

@@ -6,7 +6,6 @@ import numpy as np
 from hypothesis import strategies as st
 
 import gradview as gv
-from gradview.core.tensor import TensorDesc, as_stored
 
 OPERATORS = list(gv.operator_types().values())
 rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -14,26 +13,6 @@ rngs = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
 def name_of(operator):
     return operator.operator_type
-
-
-def random_inputs(desc, rng, specials=False):
-    inputs = {}
-    for name, tensor in desc.inputs.items():
-        values = as_stored(
-            TensorDesc.packed(tensor.Sizes, tensor.DataType), rng.normal(0, 4, tensor.Sizes)
-        )
-        if specials:
-            chosen = rng.random(tensor.Sizes) < 0.1
-            values[chosen] = rng.choice(_special_values(tensor.dtype), chosen.sum())
-        inputs[name] = as_stored(tensor, desc._meaningful(name, values))
-    return inputs
-
-
-def _special_values(dtype):
-    if dtype.kind == "f":
-        return np.array([np.nan, np.inf, -np.inf, 0.0, -0.0], dtype)
-    limits = np.iinfo(dtype)
-    return np.array([limits.min, limits.max, limits.max - 1, 0, max(-1, limits.min)], dtype)
 
 
 def draw_in_type(operator, data_type, rng):

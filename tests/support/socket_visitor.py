@@ -47,8 +47,7 @@ class SocketVisitor:
 
     def data(self, key):
         """What a browser component was given."""
-        data = json.loads(self._widget(key).json)
-        return data | json.loads(data.pop("board", "{}"))
+        return json.loads(json.loads(self._widget(key).json)["content"])
 
     def _widget(self, key):
         for element in self.elements:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gradview.core.sampling import random_inputs
 from gradview.core.tuning import cpu_tuning, gpu_tuning
-from support.operators import assert_agrees, random_inputs
+from support.operators import assert_agrees
 
 # A CPU runs both, so it tests the barriers and local memory of a GPU's plans too.
 TUNINGS = {"cpu": cpu_tuning(2, 2**15), "gpu": gpu_tuning(4, 48 * 2**10, 256)}

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import gradview as gv
+from gradview.core.sampling import random_inputs
 from gradview.display.mosaic import Mosaic
 from gradview.trace import nudging as sensitivity
 from gradview.trace.nudging import Tracer
-from support.operators import OPERATORS, line_desc, name_of, random_inputs
+from support.operators import OPERATORS, line_desc, name_of
 
 
 def slopes(desc, inputs, tensor, index):
@@ -65,8 +66,7 @@ def test_a_jump_is_not_a_steep_slope():
     assert found == {("OutputGradientTensor", 0): (0, np.inf)}
 
 
-def test_a_cell_that_matters_only_when_it_wins_is_found(monkeypatch):
-    monkeypatch.setattr(sensitivity, "_ONE_BY_ONE_SECONDS", np.inf)
+def test_a_cell_that_matters_only_when_it_wins_is_found():
     desc = gv.MaxPoolingGradDesc.samples()[0].desc
     tracer = Tracer(desc, random_inputs(desc, np.random.default_rng(0)))
     for index in np.ndindex(1, 1, 2, 4):
@@ -108,3 +108,16 @@ def test_a_mosaic_holds_each_cell_once(sizes):
     for index in np.ndindex(sizes):
         assert picture[mosaic.place_of(index)] == values[index]
         assert mosaic.index_at(*mosaic.place_of(index)) == index
+
+
+def test_a_long_recurrent_layer_is_traced_without_nudging_each_cell():
+    desc = gv.LstmDesc.of_sizes(30, 2, 4, 3, SequenceLengthsTensor=None)
+    tracer = Tracer(desc, random_inputs(desc, np.random.default_rng(0)))
+    trace = tracer.trace("OutputSequenceTensor", (20, 0, 1, 2))
+    read = [link for link in trace.links if link.tensor == "InputTensor"]
+    assert trace.is_complete
+    assert {link.index[1:3] for link in read} == {(step, 1) for step in range(21)}
+    (back,) = (
+        e for e in tracer.trace("InputTensor", read[-1].index).links if e.index == (20, 0, 1, 2)
+    )
+    assert read[-1].slope == pytest.approx(back.slope, rel=1e-4)

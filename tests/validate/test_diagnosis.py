@@ -8,10 +8,11 @@ import pytest
 
 import gradview as gv
 from gradview import reference
+from gradview.core.sampling import random_inputs
 from gradview.validate.mistakes import MISTAKES
 from gradview.validate.results import check_result
 from support.environment import ROOT
-from support.operators import OPERATORS, line_desc, name_of, random_inputs, with_random_strides
+from support.operators import OPERATORS, line_desc, name_of, with_random_strides
 
 F32 = np.float32
 NEAREST = "NEAREST_NEIGHBOR"
@@ -238,7 +239,7 @@ def test_padding_counted_in_an_average():
 
 
 def test_convolution():
-    desc = gv.ConvolutionDesc._fitted((1, 2, 5, 6), (3, 2, 3, 3), has_bias=True)
+    desc = gv.ConvolutionDesc.of_sizes((1, 2, 5, 6), (3, 2, 3, 3), has_bias=True)
     inputs = noise(desc)
     x, w = inputs["InputTensor"], inputs["FilterTensor"]
     channels_last = inputs | {"InputTensor": x.reshape(1, 5, 6, 2).transpose(0, 3, 1, 2)}
@@ -253,7 +254,7 @@ def test_convolution():
 
 
 def test_gemm():
-    desc = gv.GemmDesc._product(3, 40, 4)
+    desc = gv.GemmDesc.of_sizes(3, 40, 4)
     inputs = noise(desc)
     a, b = inputs.values()
     total = np.zeros((3, 4), np.float16)

@@ -8,6 +8,7 @@ import pytest
 
 import gradview as gv
 from gradview.core.activation import fusable_operators, parameters_of
+from gradview.core.sampling import random_inputs
 from gradview.forms.entries import text_of
 from gradview.validate.kernel import (
     deep_check_problem,
@@ -21,7 +22,7 @@ from gradview.validate.sweep.cases import Scope, value_sets
 from gradview.validate.sweep.search import Sweeper, sweep
 from gradview.validate.sweep.shrinking import smaller
 from support.environment import ROOT
-from support.operators import OPERATORS, line_desc, name_of, random_inputs
+from support.operators import OPERATORS, line_desc, name_of
 
 GALLERY = {entry.mistake: entry for entry in gallery()}
 # One operator for each distinct text, in turn in either float type.
@@ -149,7 +150,7 @@ def test_a_ready_signature_builds_and_runs(checker, name):
 
 
 def test_every_activation_has_its_macro(checker):
-    gemm = gv.GemmDesc._product(1, 1, 7)
+    gemm = gv.GemmDesc.of_sizes(1, 1, 7)
     row = {"ATensor": [1], "BTensor": [-3, -0.25, 0, 0.5, 4, np.inf, np.nan]}
     for name, operator in fusable_operators().items():
         parameters = dict(zip(parameters_of(operator), (0.3, 2), strict=False))

@@ -7,13 +7,14 @@ import pytest
 
 import gradview as gv
 from gradview import reference
+from gradview.core.sampling import random_inputs
 from gradview.formats.tensors.files import read_tensor
 from gradview.formats.tensors.writers import as_npy
 from gradview.reference.activation import activated
+from gradview.validate.case import sum_of
 from gradview.validate.printed import Rounding, rounding_of
 from gradview.validate.results import check_result
-from gradview.validate.terms import terms_of
-from support.operators import line_desc, random_inputs
+from support.operators import line_desc
 
 MICROSOFT = gv.ResampleGradDesc.samples()[0].desc
 DY, DX = "InputGradientTensor", "OutputGradientTensor"
@@ -61,7 +62,7 @@ def test_terms_add_up_to_the_reference(name):
     for rng in map(np.random.default_rng, range(25)):
         desc = gv.operator_types()[name].draw(rng)
         inputs = random_inputs(desc, rng)
-        terms = terms_of(desc, inputs)
+        terms = sum_of(desc, inputs)
         total = reference.Expected(terms.products.sum(1) * terms.scale + terms.added)
         (expected,) = reference.evaluate(desc, inputs).values()
         values = activated(terms.activation, total).values

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import textwrap
 
 from gradview.backprop.run import BackpropRun
 from gradview.core.wording import float32_text
@@ -26,10 +27,12 @@ def as_script(run: BackpropRun) -> str:
     return "\n".join(lines) + "\n"
 
 
-def rule_source(layer: Layer) -> str:
-    rule = RULES[type(layer)]
-    emitters = (rule.forward, rule.input_gradient, rule.weight_gradients)
-    return "\n\n".join(inspect.getsource(emitter) for emitter in emitters if emitter)
+def rule_source(run: BackpropRun, number: int) -> str:
+    """How a layer becomes an operator, and that operator's gradient rule."""
+    layer, desc = run.chain.layers[number - 1], run.network.forward_steps[number - 1].desc
+    functions = (RULES[type(layer)].forward, type(desc)._gradients)
+    forward, backward = (textwrap.dedent(inspect.getsource(each)) for each in functions)
+    return f"{forward}\n\n# The rule of {desc.operator_type}:\n{backward}"
 
 
 def _call(layer: Layer) -> str:

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gradview.backprop.links import winners
 from gradview.backprop.run import BackpropRun, Cell
 from gradview.core.tensor import Array
 from gradview.network import layers
+from gradview.operators.pooling.terms import winners
 
 _SIZES = (0.001, 0.01, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 AMOUNTS = (*(-size for size in reversed(_SIZES)), *_SIZES)
@@ -74,7 +74,7 @@ def finite_difference(run: BackpropRun, cell: Cell, magnitude: float) -> FiniteD
         verdict = "agrees"
     elif switch:
         verdict = "corner"
-    elif all(checked.comparison for checked in run.steps) and _explains(run, cell, central, step):
+    elif all(run.steps) and _explains(run, cell, central, step):
         verdict = "rounding"
     return FiniteDifference(left, right, central, verdict, switch)
 
@@ -99,7 +99,8 @@ def _first_switch(run: BackpropRun, moved: Mapping[str, Array]) -> Switch | None
             for at in np.flatnonzero(reached & ((before > 0) != (after > 0)))[:1]:
                 return Switch("relu", number, Cell(name, int(at)), bool(before[at] == 0))
         elif isinstance(layer, layers.MaxPooling):
-            old, new = (winners(layer, x[name]).ravel() for x in (run.values, moved))
+            desc, pooled = run.network.forward_steps[number - 1].desc, moved[f"x{number}"].shape
+            old, new = (winners(desc, x[name], pooled) for x in (run.values, moved))
             for at in np.flatnonzero((old != new) & (reached[old] | reached[new]))[:1]:
                 is_tie = bool(before[old[at]] == before[new[at]])
                 return Switch("pooling", number, Cell(f"x{number}", int(at)), is_tie)

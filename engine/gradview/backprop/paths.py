@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradview.backprop.links import Links, links_of
 from gradview.backprop.run import BackpropRun, Cell
 from gradview.core.tensor import Array
+from gradview.network.passes import loss_factor
+from gradview.trace.links import Links, step_links
 
 _MOST_PATHS_LISTED = 4
 
@@ -45,9 +46,24 @@ class Trace(NamedTuple):
     magnitude: float
 
 
+@np.errstate(all="ignore")
+def _links_of(run: BackpropRun) -> list[Links]:
+    """In forward order, at the values that the device computed. The loss counts as one step."""
+    values = {name: array.astype(np.float64) for name, array in run.values.items()}
+    count, error = len(run.chain.layers), values["error"]
+    found = [
+        each for step in run.network.forward_steps[:count] for each in step_links(step, values)
+    ]
+    slopes = 2 * loss_factor(run.chain.loss, error.shape) * error.ravel()
+    return [
+        *found,
+        Links(f"x{count}", "loss", np.arange(error.size), np.zeros(error.size, int), slopes),
+    ]
+
+
 class Tracer:
     def __init__(self, run: BackpropRun) -> None:
-        self.run, self._links = run, links_of(run)
+        self.run, self._links = run, _links_of(run)
 
     def readers(self, cell: Cell) -> list[Term]:
         """The chain rule: the cell's gradient is Σ slope × gradient over these."""

@@ -1,23 +1,20 @@
 """A small network run on a device, with every dispatch checked against the reference."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from gradview import reference
 from gradview.core.errors import InputError
-from gradview.core.tensor import Array, TensorDesc
+from gradview.core.tensor import Array, Sizes, TensorDesc
 from gradview.core.wording import sizes_text
 from gradview.network import Network
-from gradview.network.layers import Layer, Sizes
+from gradview.network.layers import Layer
 from gradview.network.passes import Loss, plan_passes
-from gradview.network.tape import Step
-from gradview.reference.comparison import Comparison, compare
 from gradview.runtime.device import Device
+from gradview.runtime.program import evaluate
 
 MOST_LAYERS = 10
 MOST_CELLS = 1024
@@ -51,16 +48,6 @@ class Chain:
         return {name: passes.tensors[name] for name in ("x0", *passes.parameters, "target")}
 
 
-@dataclass(frozen=True, eq=False)
-class CheckedStep:
-    """The reference gets the very inputs that the device's dispatch read."""
-
-    step: Step
-    is_backward: bool
-    comparison: Comparison
-    device_ms: float | None
-
-
 class BackpropRun:
     """`values` holds every tensor as the device left it."""
 
@@ -73,22 +60,12 @@ class BackpropRun:
             net.write(name, given[name])
         net.forward.execute()  # a first dispatch is slow, so only the second is timed
         net.backward.execute()
-        self.steps = [*self._checked(is_backward=False), *self._checked(is_backward=True)]
+        self.forward, self.backward = (
+            [net._workspace.check(step) for step in steps]
+            for steps in (net.forward_steps, net.backward_steps)
+        )
+        self.steps = [*self.forward, *self.backward]
         self.values = {name: net.read(name) for name in net.tensors}
-
-    def _checked(self, is_backward: bool) -> list[CheckedStep]:
-        net, checked = self.network, []
-        steps = net.backward_steps if is_backward else net.forward_steps
-        spans = (net.backward if is_backward else net.forward).execute().wait()
-        for n, step in enumerate(steps):
-            inputs, outputs = (
-                {field: net.buffers[step.names[field]].read(t) for field, t in tensors.items()}
-                for tensors in (step.desc.inputs, step.desc.outputs)
-            )
-            (comparison,) = compare(step.desc, inputs, outputs).values()
-            ms = spans[n][1] - spans[n][0] if spans else None
-            checked.append(CheckedStep(step, is_backward, comparison, ms))
-        return checked
 
     def value(self, cell: Cell) -> float:
         return float(self.values[cell.tensor].flat[cell.number])
@@ -101,7 +78,7 @@ class BackpropRun:
     def exact(self) -> dict[str, Array]:
         """Both passes in float64, from the same given numbers."""
         given = {name: self.values[name].astype(np.float64) for name in self.chain.given}
-        return self._evaluate(given, [checked.step for checked in self.steps])
+        return evaluate((checked.step for checked in self.steps), self.network.tensors, given)
 
     @np.errstate(invalid="ignore")
     def nudged(self, cell: Cell, amount: float) -> dict[str, Array]:
@@ -110,17 +87,4 @@ class BackpropRun:
         moved.flat[cell.number] += amount
         made_by = int(cell.tensor[1:]) if cell.tensor.startswith("x") else 0
         later = [step for step in self.network.forward_steps if step.layer > made_by]
-        return self._evaluate(self.exact | {cell.tensor: moved}, later)
-
-    def _evaluate(self, values: dict[str, Array], steps: Sequence[Step]) -> dict[str, Array]:
-        for step in steps:
-            inputs = {f: _view(values[step.names[f]], t) for f, t in step.desc.inputs.items()}
-            for field, expected in reference.evaluate(step.desc, inputs).items():
-                name = step.names[field]
-                values[name] = np.zeros(self.values[name].shape)
-                _view(values[name], step.desc.outputs[field])[...] = expected.values
-        return values
-
-
-def _view(packed: Array, tensor: TensorDesc) -> Array:
-    return as_strided(packed, tensor.Sizes, [s * packed.itemsize for s in tensor.element_strides])
+        return evaluate(later, self.network.tensors, self.exact | {cell.tensor: moved})

@@ -8,8 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from gradview.bench import jobs
-from gradview.bench.jobs import Job, Sizes
+from gradview.bench.jobs import Job
 from gradview.core.errors import InputError
+from gradview.core.tensor import Sizes
 from gradview.core.wording import quoted
 
 # The planes, and the forward pass's side before and after.

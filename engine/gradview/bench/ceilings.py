@@ -5,7 +5,8 @@ import pyopencl as cl
 
 from gradview.bench.stopwatch import batches_ms, median_ms
 from gradview.core.enums import TensorDataType
-from gradview.core.launch import Launch, assemble
+from gradview.core.launch import Launch
+from gradview.planning.source import assemble
 from gradview.runtime.opencl_device import OpenCLDevice
 
 _COPY_BYTES = 2**29  # far past any cache

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from gradview.core.operator import OperatorDesc, operator_named
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.runtime.program import Step
 
-Sizes = tuple[int, ...]
 # Primes, so that no tile or stride lines up with a period.
 _PLANES = (3, 5)
 _LINES = (61, 67)
@@ -22,6 +22,14 @@ class Job:
     period: OperatorDesc
     # Runs afterwards, in place on the only output. `period` then does the work of both.
     then: OperatorDesc | None = None
+
+    @property
+    def steps(self) -> list[Step]:
+        """Over buffers that are named after `desc`'s tensors."""
+        steps = [Step(self.desc, {name: name for name in self.desc.tensors})]
+        if self.then:
+            steps.append(Step(self.then, dict.fromkeys(self.then.tensors, *self.desc.outputs)))
+        return steps
 
     def in_type(self, data_type: str) -> Self:
         desc, period = (each.with_data_type(data_type) for each in (self.desc, self.period))
@@ -80,7 +88,7 @@ def pooling(name: str, sizes: Sizes, window: int, stride: int, padding: int = 0)
     }
 
     def make(n: int, c: int) -> Any:
-        return _operator(name)._over((n, c, *sizes[2:]), (window, window), **fields)
+        return _operator(name).of_sizes((n, c, *sizes[2:]), (window, window), **fields)
 
     return _job(make, sizes[:2], _PLANES)
 
@@ -102,7 +110,7 @@ def softmax(rows: int, columns: int) -> Job:
 
 def cumulative_product(rows: int, columns: int) -> Job:
     operator = _operator("CUMULATIVE_PRODUCT")
-    return _job(lambda n: operator._of((n, columns), 1, False, False), (rows,), _PLANES)
+    return _job(lambda n: operator.of_sizes((n, columns), 1, False, False), (rows,), _PLANES)
 
 
 def layer_normalization(rows: int, columns: int) -> Job:
@@ -126,7 +134,7 @@ def batch_normalization(name: str, sizes: Sizes) -> Job:
 
 
 def gemm(rows: int, depth: int, columns: int) -> Job:
-    return _job(lambda m, n: _operator("GEMM")._product(m, depth, n), (rows, columns), _LINES)
+    return _job(lambda m, n: _operator("GEMM").of_sizes(m, depth, n), (rows, columns), _LINES)
 
 
 def convolution(
@@ -137,7 +145,7 @@ def convolution(
 
     def make(n: int, filters: int) -> Any:
         x, w = (n, inputs, side, side), (filters, inputs, window, window)
-        return _operator("CONVOLUTION")._fitted(x, w, **fields)
+        return _operator("CONVOLUTION").of_sizes(x, w, **fields)
 
     return _job(make, (batch, outputs), (_PLANES[0], _LINES[0]))
 

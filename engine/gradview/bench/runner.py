@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gradview.bench import ceilings, work
+from gradview.bench import ceilings
 from gradview.bench.cases import Case
 from gradview.bench.jobs import Job
 from gradview.bench.stopwatch import median_ms, median_of_three_ms
@@ -15,6 +15,7 @@ from gradview.core.errors import DescriptorError, InputError
 from gradview.core.tensor import lay_out, view_of
 from gradview.runtime.device import Device
 from gradview.runtime.opencl_device import OpenCLDevice
+from gradview.runtime.program import Workspace
 
 # NaN in both float types, and no index that a reduction can give.
 _POISON = 0xFF
@@ -79,12 +80,12 @@ class Bench:
             **vars(ours),
             family=case.family,
             label=case.label,
-            bytes=work.bytes_moved(desc),
-            operations=work.operations(desc),
+            bytes=desc.cost.bytes_moved,
+            operations=desc.cost.operations,
         )
         if not ours.ms:
             return result
-        if work.is_product(desc):
+        if desc.cost.is_product:
             result = replace(
                 result, share_of_peak=result.operations / ours.ms / self.operations_per_ms
             )
@@ -108,12 +109,8 @@ class Bench:
         host = {n: lay_out(tensor, workload.inputs[n], n) for n, tensor in desc.inputs.items()}
         host |= {n: np.full(t.size_in_bytes, _POISON, np.uint8) for n, t in desc.outputs.items()}
         buffers = {name: device.upload(data) for name, data in host.items()}
-        bindings = [operator.bind(**buffers)]
-        if job.then:
-            (output,) = (buffers[name] for name in desc.outputs)
-            bindings.append(
-                device.compile(job.then).bind(**dict.fromkeys(job.then.tensors, output))
-            )
+        workspace = Workspace(device, buffers)
+        bindings = [workspace.bind(step) for step in job.steps]
 
         def launch() -> None:
             for binding in bindings:
@@ -129,7 +126,7 @@ class Bench:
         transfer()
         if fault := workload.fault_in({n: view_of(host[n], t) for n, t in desc.outputs.items()}):
             return Timed(wrong=fault)
-        is_quick = work.bytes_moved(desc) < _QUICK_TRANSFER_BYTES
+        is_quick = desc.cost.bytes_moved < _QUICK_TRANSFER_BYTES
         return Timed(
             median_ms(launch, device.wait),
             (median_ms if is_quick else median_of_three_ms)(transfer),

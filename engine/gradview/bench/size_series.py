@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from gradview.bench import jobs, numpy_calls
-from gradview.bench.jobs import Job, Sizes
-from gradview.core.tensor import Array
+from gradview.bench.jobs import Job
+from gradview.core.tensor import Array, Sizes
 
 _CELLS = [4**power for power in range(4, 14)]
 _LARGEST_SIDE = 128

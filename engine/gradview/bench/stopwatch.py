@@ -1,13 +1,15 @@
-"""One way of timing, used for our kernels, for copies and for the peers alike."""
+"""How long the benchmark times something: our kernels, copies and the peers alike."""
 
 import statistics
-import time
 from collections.abc import Callable
+from itertools import islice
 
-_BATCH_SECONDS = 0.02
+from gradview.runtime.timing import timings
+
+_BATCH_MS = 20
 _BATCHES = 7
 # Where one launch takes this long, three tell as much as seven.
-_SLOW_SECONDS = 0.1
+_SLOW_MS = 100
 _SLOW_BATCHES = 3
 
 
@@ -17,28 +19,13 @@ def median_ms(launch: Callable[[], object], wait: Callable[[], object] = lambda:
 
 def batches_ms(launch: Callable[[], object], wait: Callable[[], object]) -> list[float]:
     """Wall time per launch, in several batches of launches that are queued back to back."""
-
-    def batch(count: int) -> float:
-        wait()
-        start = time.perf_counter()
-        for _ in range(count):
-            launch()
-        wait()
-        return (time.perf_counter() - start) / count
-
-    batch(1)  # the first launch may compile or page in
-    seconds = batch(1)
-    count = max(1, round(_BATCH_SECONDS / seconds))
-    batches = _SLOW_BATCHES if seconds > _SLOW_SECONDS else _BATCHES
-    return [1e3 * batch(count) for _ in range(batches)]
+    # The first launch may compile or page in.
+    *_, first = islice(timings(launch, wait), 2)
+    count = max(1, round(_BATCH_MS / first.host_ms))
+    batches = _SLOW_BATCHES if first.host_ms > _SLOW_MS else _BATCHES
+    return [timing.host_ms for timing in islice(timings(launch, wait, count), batches)]
 
 
 def median_of_three_ms(action: Callable[[], object]) -> float:
     """For an action that waits for itself, and has run before."""
-
-    def once() -> float:
-        start = time.perf_counter()
-        action()
-        return time.perf_counter() - start
-
-    return 1e3 * statistics.median(once() for _ in range(3))
+    return statistics.median(timing.host_ms for timing in islice(timings(action), 3))

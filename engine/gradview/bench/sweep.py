@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from gradview.bench import work
 from gradview.bench.jobs import Job
 from gradview.bench.runner import Bench, Timed
 from gradview.bench.size_series import SizeSeries
@@ -59,7 +58,7 @@ def sweep(series: SizeSeries, benches: Sequence[Bench]) -> Iterator[Point]:
             return
         job = series.job(size)
         workload = Workload(job)
-        moved, operations = work.bytes_moved(job.desc), work.operations(job.desc)
+        moved, operations = job.desc.cost.bytes_moved, job.desc.cost.operations
         for name, measure in list(runners.items()):
             timed = measure(job, workload)
             if not timed.ms or timed.ms > _PATIENCE_MS:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from gradview.core.operator import Family
+
 Call = Callable[[], Any]
 
 # For each operator of one or two tensors, ATen's name and the fields that follow the tensors.
@@ -48,13 +50,13 @@ def call_for(torch: Any, desc: Any, *tensors: Any) -> Call:
         return partial(aten.conv2d, *tensors, None, *steps)
     if name == "REDUCE":
         return _reduction(aten, desc, x)
-    if name in _GATE_ORDER:
+    if desc.family is Family.RECURRENT:
         return _recurrent(torch, desc, *tensors)
-    if "POOLING" in name:
+    if desc.family is Family.POOLING:
         return _pooling(torch, desc, *tensors)
-    if "NORMALIZATION" in name:
+    if desc.family is Family.NORMALIZATION:
         return _normalization(aten, desc, *tensors)
-    if name.startswith("RESAMPLE"):
+    if desc.family is Family.RESAMPLING:
         return _resampling(aten, desc, x)
     raise NotImplementedError(name)
 

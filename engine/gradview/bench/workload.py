@@ -9,13 +9,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from gradview.bench.jobs import Job
-from gradview.bench.work import is_product
 from gradview.core.operator import OperatorDesc
-from gradview.core.tensor import Array, as_stored
+from gradview.core.sampling import USUAL_SPREAD, random_inputs
+from gradview.core.tensor import Array
 from gradview.reference.comparison import compare
 
-# The size of values that the operators' `_meaningful` expects.
-_SPREAD = 4
 _LONG_SUM = 1024
 # Well inside FLOAT16.
 _LARGEST_SUM = 2**14
@@ -24,14 +22,8 @@ _LARGEST_SUM = 2**14
 class Workload:
     def __init__(self, job: Job) -> None:
         self._period = period = job.period
-        rng = np.random.default_rng(0)
-        self._distinct = {}
         mean, spread = _distribution(period)
-        for name, tensor in period.inputs.items():
-            values = mean + spread * rng.standard_normal(tensor.Sizes, np.float32)
-            self._distinct[name] = as_stored(
-                tensor, period._meaningful(name, values.astype(tensor.dtype))
-            )
+        self._distinct = random_inputs(period, np.random.default_rng(0), mean=mean, spread=spread)
         self.inputs = {
             name: _repeated(self._distinct[name], tensor.Sizes)
             for name, tensor in job.desc.inputs.items()
@@ -58,10 +50,10 @@ def _distribution(desc: OperatorDesc) -> tuple[float, float]:
     """The inputs' mean and spread. A long sum around 0 could be smaller than its tolerance."""
     largest = max(tensor.element_count for tensor in desc.inputs.values())
     terms = largest / min(tensor.element_count for tensor in desc.outputs.values())
-    if terms < _LONG_SUM or is_product(desc):
-        return 0, _SPREAD
+    if terms < _LONG_SUM or desc.is_product:
+        return 0, USUAL_SPREAD
     mean = min(1, _LARGEST_SUM / terms)
-    return mean, _SPREAD * mean
+    return mean, USUAL_SPREAD * mean
 
 
 def _repeated(values: Array, sizes: tuple[int, ...]) -> Array:

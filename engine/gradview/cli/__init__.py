@@ -7,12 +7,13 @@ import sys
 
 import typer
 
-from gradview.cli import bench, check, devices, playground, run, train
+from gradview.cli import bench, check, devices, grad, playground, run, train
 from gradview.core.errors import GradviewError, InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(playground.serve)
 app.command()(run.run)
+app.command()(grad.grad)
 app.command()(check.check)
 app.command()(devices.devices)
 app.command()(bench.bench)

@@ -15,8 +15,9 @@ from gradview.core.errors import InputError
 from gradview.core.operator import OperatorDesc
 from gradview.core.wording import bytes_text, quoted
 from gradview.formats.dxdispatch.loader import Model
-from gradview.formats.dxdispatch.writer import MODEL_FILE, as_zip
+from gradview.formats.dxdispatch.writer import MODEL_FILE
 from gradview.formats.tensors.text.decoding import encoding_of
+from gradview.formats.tensors.writers import as_zip
 from gradview.runtime.advice import no_device_advice
 from gradview.runtime.device import Device
 from gradview.runtime.selection import choose_device, list_devices

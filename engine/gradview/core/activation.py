@@ -1,5 +1,6 @@
 """Small structs that several operators hold."""
 
+from functools import cache
 from typing import Any
 
 from pydantic import field_validator
@@ -29,6 +30,7 @@ class Activation(Record):
     Beta: Float | None = None
     Min: Float | None = None
     Max: Float | None = None
+    Steepness: Float | None = None
 
     @field_validator("Type")
     @classmethod
@@ -58,6 +60,7 @@ class Activation(Record):
             if name != "Type" and (value is None) == (name in wanted):
                 rule = "needs it" if value is None else "has no such parameter"
                 raise DescriptorError(name, f"{self.Type} {rule}")
+        self.operator.create(InputTensor=(1,), **wanted)  # the parameters' own rules
 
 
 def short_name(operator_type: str) -> str:
@@ -68,13 +71,15 @@ def short_name(operator_type: str) -> str:
     )
 
 
+@cache
 def fusable_operators() -> dict[str, Any]:
-    """Those that name a function of pointwise/activation.cl as `fused_function`."""
-    return {name: op for name, op in operator_types().items() if hasattr(op, "fused_function")}
+    return {name: op for name, op in operator_types().items() if getattr(op, "is_fusable", False)}
 
 
 def parameters_of(operator: type[OperatorDesc]) -> list[str]:
-    return [name for name in operator.model_fields if name in Activation.model_fields]
+    """The fields of a point-wise operator that are plain numbers."""
+    fields = operator.model_fields.items()
+    return [name for name, field in fields if field.annotation in (float, int | float)]
 
 
 def refuse_fused_clip(activation: Activation | None, field: str) -> None:

@@ -33,3 +33,12 @@ def draw_sizes(rng: np.random.Generator) -> tuple[int, ...]:
 def draw_axes(rng: np.random.Generator, rank: int, fewest: int = 1) -> list[int]:
     """Some of the axes, in any order."""
     return [int(axis) for axis in rng.permutation(rank)[: rng.integers(fewest, rank + 1)]]
+
+
+def with_size(sizes: Sequence[int], axis: int, size: int) -> tuple[int, ...]:
+    return (*sizes[:axis], size, *sizes[axis + 1 :])
+
+
+def require_axis(axis: int, rank: int) -> None:
+    if axis >= rank:
+        raise DescriptorError("Axis", f"must be below the rank ({rank}), got {axis}", rank - 1)

@@ -1,13 +1,8 @@
 """The operators by family, for menus and for the manual."""
 
-import sys
-
+from gradview.core.enums import DmlEnum
 from gradview.core.operator import OperatorDesc, operator_types
-
-
-def family_of(operator: type[OperatorDesc]) -> str:
-    """The first line of its module's docstring."""
-    return (sys.modules[operator.__module__].__doc__ or "").splitlines()[0].rstrip(".")
+from gradview.core.record import Record
 
 
 def summary_of(operator: type[OperatorDesc]) -> str:
@@ -17,5 +12,15 @@ def summary_of(operator: type[OperatorDesc]) -> str:
 def families() -> dict[str, list[type[OperatorDesc]]]:
     grouped: dict[str, list[type[OperatorDesc]]] = {}
     for operator in operator_types().values():
-        grouped.setdefault(family_of(operator), []).append(operator)
+        grouped.setdefault(operator.family, []).append(operator)
     return dict(sorted(grouped.items()))
+
+
+def public_classes() -> dict[str, type]:
+    """Every descriptor class, and the enums and structs that their fields take."""
+    operators = operator_types().values()
+    kinds = (field.annotation for operator in operators for field in operator.model_fields.values())
+    parts = (
+        kind for kind in kinds if isinstance(kind, type) and issubclass(kind, DmlEnum | Record)
+    )
+    return {kind.__name__: kind for kind in (*operators, *parts)}

@@ -42,6 +42,7 @@ class TensorDataType(DmlEnum):
 
 FLOAT_TYPES = (TensorDataType.FLOAT32, TensorDataType.FLOAT16)
 INTEGER_TYPES = tuple(member for member in TensorDataType if member.dtype.kind in "iu")
+ALL_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 # The types of indices, and the integers that DirectML does arithmetic on.
 WIDE_INTEGER_TYPES = tuple(member for member in INTEGER_TYPES if member.dtype.itemsize >= 4)
 

@@ -1,26 +1,36 @@
 """What an operator asks of a device: kernels, their arguments and a number of work items."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from gradview.core.enums import TensorDataType
-from gradview.core.paths import KERNELS
 from gradview.core.tensor import Array, TensorDesc
 
 # A sum of n terms may round 4√n times, so this many and one more can be added in any order.
 PLAIN_SUM_TERMS = 16
 
 
+class Part(NamedTuple):
+    """A piece of a kernel's text: a file of `kernels/`, or lines made for one descriptor."""
+
+    title: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel's name and the whole text that the compiler gets."""
+    """A kernel's name and the whole text that the compiler gets.
+
+    `work` is the part that does the operator's own work, and `headers` are all the others.
+    """
 
     name: str
     source: str
+    work: Part = field(default=Part("", ""), compare=False, repr=False)
+    headers: tuple[Part, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,32 +53,6 @@ class Launch:
     work_items: int
     # Only for a kernel that depends on it.
     work_group_size: int | None = None
-
-
-@cache
-def _read(file: str) -> str:
-    return (KERNELS / file).read_text(encoding="utf-8")
-
-
-def assemble(
-    name: str, data_type: TensorDataType, files: list[str], defines: Mapping[str, int | str]
-) -> Kernel:
-    """The macros, then `common/tensor.cl`, then `files`, as one text."""
-    macros = {**_type_macros(data_type), **defines}
-    header = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
-    return Kernel(name, "\n".join([header, *map(_read, ["common/tensor.cl", *files])]))
-
-
-def c_type(data_type: TensorDataType) -> str:
-    """OpenCL C's name for an integer type."""
-    name = {1: "char", 2: "short", 4: "int", 8: "long"}[data_type.dtype.itemsize]
-    return f"u{name}" if data_type.dtype.kind == "u" else name
-
-
-def _type_macros(data_type: TensorDataType) -> dict[str, int | str]:
-    if data_type.dtype.kind == "f":
-        return {f"STORE_AS_{data_type}": 1}
-    return {"INTEGER": c_type(data_type)}
 
 
 def scratch_limit(tensors: Iterable[TensorDesc]) -> int:

@@ -42,10 +42,14 @@ class Record(BaseModel):
     def _check_shared_rules(self) -> None:
         """Rules of a whole kind of record. They come first, so `_check` may rely on them."""
 
+    def _complete(self) -> None:
+        """Whatever relies on `_check` having passed."""
+
     @model_validator(mode="after")
     def _settle(self) -> Self:
         self._check_shared_rules()
         self._check()
+        self._complete()
         for name, count_of in count_fields(type(self)).items():
             count = getattr(self, name) or len(getattr(self, count_of.arrays[0]))
             for array in count_of.arrays:

@@ -5,15 +5,19 @@ from typing import TYPE_CHECKING
 
 from gradview.core.enums import TensorDataType, TensorFlag
 from gradview.core.errors import DescriptorError
+from gradview.core.tensor import TensorDesc
 from gradview.core.wording import sizes_text
 
 if TYPE_CHECKING:
     from gradview.core.operator import OperatorDesc
 
 
-def check_tensors(desc: "OperatorDesc", own_types: Mapping[str, Sequence[TensorDataType]]) -> None:
-    """Types and ranks follow the first tensor's, and outputs can be written."""
-    (first_name, first), *others = desc.tensors.items()
+def check_tensors(desc: "OperatorDesc", tensors: Mapping[str, TensorDesc]) -> None:
+    """Types and ranks follow the first tensor's that has no type of its own."""
+    own_types = desc._own_types()
+    if not tensors:
+        raise DescriptorError(next(iter(desc.outputs)), "is required")
+    (first_name, first), *others = sorted(tensors.items(), key=lambda item: item[0] in own_types)
     require_type(desc, first_name, desc.data_types, desc.operator_type)
     if first.rank not in desc.ranks:
         low, high = desc.ranks[0], desc.ranks[-1]
@@ -70,7 +74,8 @@ def require_sizes(desc: "OperatorDesc", name: str, expected: Sequence[int], why:
 
 
 def require_same_sizes(desc: "OperatorDesc") -> None:
-    (first_name, first), *others = desc.tensors.items()
+    """Of all inputs."""
+    (first_name, first), *others = desc.inputs.items()
     for name, _ in others:
         require_sizes(desc, name, first.Sizes, f"like {first_name}")
 

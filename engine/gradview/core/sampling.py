@@ -1,4 +1,4 @@
-"""Tensors made from a rule and a seed."""
+"""Inputs for any operator: patterns that go by name, and random ones."""
 
 import math
 from collections.abc import Callable
@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from gradview.core.operator import OperatorDesc
-from gradview.core.tensor import Array, TensorDesc, as_stored
+from gradview.core.tensor import Array, Sizes, TensorDesc, as_stored
 
-Sizes = tuple[int, ...]
+# The size of values that the operators' `_meaningful` expects.
+USUAL_SPREAD = 4
 
 
 def _single_one(sizes: Sizes, rng: np.random.RandomState) -> Array:
@@ -70,3 +71,43 @@ def pattern_for(desc: OperatorDesc, field: str, name: str, seed: int, stream: st
         tensor.Sizes, "FLOAT32" if tensor.dtype.kind == "f" else tensor.DataType
     )
     return as_stored(held, desc._meaningful(field, as_stored(held, values)))
+
+
+def inputs_from(desc: OperatorDesc, make: Callable[[str, TensorDesc], Array]) -> dict[str, Array]:
+    """Arbitrary values made into inputs that mean something, and that the tensors can hold."""
+    inputs = {}
+    for name, tensor in desc.inputs.items():
+        packed = TensorDesc.packed(tensor.Sizes, tensor.DataType)
+        inputs[name] = as_stored(
+            tensor, desc._meaningful(name, as_stored(packed, make(name, packed)))
+        )
+    return inputs
+
+
+def random_inputs(
+    desc: OperatorDesc,
+    rng: np.random.Generator,
+    specials: bool = False,
+    *,
+    mean: float = 0,
+    spread: float = USUAL_SPREAD,
+) -> dict[str, Array]:
+    """Normal numbers. With `specials`, a tenth of the cells are NaN, inf and the like."""
+
+    def make(name: str, tensor: TensorDesc) -> Array:
+        values = rng.normal(mean, spread, tensor.Sizes)
+        return with_extremes(as_stored(tensor, values), 0.1, rng) if specials else values
+
+    return inputs_from(desc, make)
+
+
+def with_extremes(values: Array, share: float, rng: np.random.Generator) -> Array:
+    """About that share of the cells, and at least one, take their type's most awkward values."""
+    if values.dtype.kind == "f":
+        extremes = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0], values.dtype)
+    else:
+        low, high = np.iinfo(values.dtype).min, np.iinfo(values.dtype).max
+        extremes = np.array([low, high, high - 1, 0, max(-1, low)], values.dtype)
+    values = np.where(rng.random(values.shape) < share, rng.choice(extremes, values.shape), values)
+    values.flat[rng.integers(values.size)] = extremes[0]
+    return values

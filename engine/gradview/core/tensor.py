@@ -14,6 +14,7 @@ from gradview.core.scalars import MAX_UINT, ByteCount, Size, UInt
 from gradview.core.wording import counted, sizes_text
 
 Array = NDArray[Any]
+Sizes = tuple[int, ...]
 MAX_RANK = 8
 # Interleaved strides can only be cleared by listing every address.
 _MOST_ADDRESSES_LISTED = 2**22

@@ -40,3 +40,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(word[:100].casefold(), by_folded, n=1, cutoff=0.75)
     return f" (did you mean {by_folded[close[0]]}?)" if close else ""
+
+
+def shape_text(sizes: Iterable[int]) -> str:
+    """As NumPy writes it, such as (2, 3), (3,) or ()."""
+    return str(tuple(map(int, sizes)))

@@ -96,7 +96,8 @@ def entry_at_fault(error: DescriptorError, operator: type[OperatorDesc]) -> str:
     """The path of the entry that the error belongs beside."""
     path = re.sub(r"\[\d+\]", "", error.field)
     name = path.partition(".")[0]
-    if path == f"{next(iter(tensor_roles(operator)))}.{DATA_TYPE}":
+    first = next(name for name in tensor_roles(operator) if name not in operator.own_types)
+    if path == f"{first}.{DATA_TYPE}":
         return DATA_TYPE
     entries = entries_of(operator)
     return next((known for known in (path, name, f"{name}.Sizes") if known in entries), DATA_TYPE)
@@ -107,8 +108,8 @@ def worked_out(
 ) -> dict[str, str]:
     """The other entries' new texts, such as output sizes, that make the form valid after an edit.
 
-    A rule that knows the value it wants says so in its error, so no operator describes its sizes
-    twice. If the form cannot be made valid that way, nothing changes.
+    Outputs take the sizes that the operator infers, and other entries the value that their rule
+    asks for. If the form cannot be made valid that way, nothing changes.
     """
     settled = _settled(operator, texts, edited)
     if isinstance(settled, DescriptorError):
@@ -141,8 +142,9 @@ def _settled(
             ):
                 return error
             trial[path] = _corrected(trial, path, error)
-    for name, sizes in desc._usual_output_sizes(edited or "").items():
-        trial.update([with_sizes(trial, name, sizes)])
+    if (edited or "").startswith(operator.free_sizes_follow):
+        for name, sizes in desc.output_sizes().items():
+            trial.update([with_sizes(trial, name, sizes)])
     return trial
 
 

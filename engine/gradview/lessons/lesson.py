@@ -8,9 +8,9 @@ import numpy as np
 
 from gradview.core.errors import InputError
 from gradview.core.numbers import parse_number
-from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, TensorDesc, as_stored
 from gradview.core.wording import quoted
+from gradview.runtime.program import Step
 
 SEEDS = range(1, 2**32)
 SIGNS = ("→", "←", "×", "+", "=")
@@ -35,17 +35,13 @@ class Tensor:
         return bool(self.example or self.among)
 
 
-@dataclass(frozen=True)
-class Step:
-    """`bound` has the lesson's name for each of the descriptor's tensors."""
-
-    desc: OperatorDesc
-    bound: Mapping[str, str]
+@dataclass(frozen=True, kw_only=True)
+class LessonStep(Step):
     why: str
 
     @property
     def output(self) -> str:
-        return self.bound[next(iter(self.desc.outputs))]
+        return self.names[next(iter(self.desc.outputs))]
 
     @property
     def carried(self) -> str:
@@ -54,15 +50,15 @@ class Step:
         return "InputGradientTensor" if "InputGradientTensor" in inputs else next(iter(inputs))
 
     def inputs_from(self, values: Mapping[str, Array]) -> dict[str, Array]:
-        return {field: values[self.bound[field]] for field in self.desc.inputs}
+        return {field: values[self.names[field]] for field in self.desc.inputs}
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class LessonCase:
     """One setting of a lesson, such as FLOAT16."""
 
     tensors: Mapping[str, Tensor]
-    steps: Mapping[str, Step]
+    steps: Mapping[str, LessonStep]
     rows: Rows
     prompt: str
     explored: str
@@ -105,7 +101,7 @@ class Lesson:
     title: str
     idea: str
     text: str
-    cases: Mapping[str, Case]
+    cases: Mapping[str, LessonCase]
 
 
 def read_number(text: str) -> float:

@@ -1,6 +1,5 @@
 """Reads one lesson's TOML. docs/lessons.md describes the format."""
 
-import codecs
 import math
 import re
 import tomllib
@@ -14,7 +13,8 @@ from gradview.core.wording import quoted, sizes_text, suggestion
 from gradview.formats.dxdispatch.dispatchables import read_descriptor
 from gradview.formats.dxdispatch.document import Node
 from gradview.formats.dxdispatch.limits import Limits
-from gradview.lessons.lesson import SIGNS, Case, Lesson, Rows, Step, Tensor, read_number
+from gradview.formats.tensors.text.decoding import unicode_text
+from gradview.lessons.lesson import SIGNS, Lesson, LessonCase, LessonStep, Rows, Tensor, read_number
 
 MOST_BYTES = 2**16
 _LONGEST_SIDE = 12
@@ -44,11 +44,9 @@ def read_lesson(data: bytes) -> Lesson:
 def _parsed(data: bytes) -> Node:
     if len(data) > MOST_BYTES:
         raise InputError(f"is longer than {MOST_BYTES:,} bytes")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = unicode_text(data)
     try:
-        return Node(tomllib.loads(data.decode("utf-16" if is_utf16 else "utf-8-sig")))
-    except UnicodeError as error:
-        raise InputError(f"is not UTF-8 text ({error})") from None
+        return Node(tomllib.loads(text))
     except ValueError as error:
         raise InputError(f"is not valid TOML: {error}") from None
     except RecursionError:
@@ -72,7 +70,7 @@ def _text(node: Node, key: str) -> str:
     return member.text() if (member := node.get(key)) else ""
 
 
-def _case(root: Node) -> Case:
+def _case(root: Node) -> LessonCase:
     entries = root["tensors"].members(_MOST_ENTRIES)
     tensors = {n: _tensor(n, node) for n, node in entries.items() if not node.get("weights_of")}
     known = {name for name, tensor in tensors.items() if tensor.is_given}
@@ -96,7 +94,7 @@ def _case(root: Node) -> Case:
         exercise["predict"].fail("must name one or more of the tensors in exercise.rows")
     explore, powers = figure.get("explore"), figure.get("powers_of_two")
     cells = exercise.get("cells")
-    return Case(
+    return LessonCase(
         tensors,
         steps,
         _rows(figure["rows"], tensors),
@@ -148,7 +146,7 @@ def _numbers(node: Node | None) -> tuple[float, ...]:
     return tuple(numbers)
 
 
-def _step(node: Node, tensors: Mapping[str, Tensor], known: set[str]) -> Step:
+def _step(node: Node, tensors: Mapping[str, Tensor], known: set[str]) -> LessonStep:
     """Adds the step's output to `known`."""
     with node["type"].blamed():
         operator = operator_named(str(node["type"].value))
@@ -176,10 +174,12 @@ def _step(node: Node, tensors: Mapping[str, Tensor], known: set[str]) -> Step:
     if output.value in known:
         output.fail(f"{output.value} already has its numbers")
     known.add(output.value)
-    return Step(desc, {field: name.value for field, name in bound.items()}, _text(node, "why"))
+    return LessonStep(
+        desc, {field: name.value for field, name in bound.items()}, why=_text(node, "why")
+    )
 
 
-def _weights(name: str, node: Node, written: Mapping[str, Step]) -> Tensor:
+def _weights(name: str, node: Node, written: Mapping[str, LessonStep]) -> Tensor:
     _check_name(name, node)
     _only(node, ("weights_of", "about"))
     step = written[node["weights_of"].one_of(written, "computed tensor")]

@@ -115,7 +115,7 @@ def _facts(working: WorkedSteps, cell: Cell, hidden: Collection[Cell]) -> Sheet:
     if output := case.tensors[name].weights_of:
         step = next(step for step in case.steps.values() if step.output == output)
         row, column = divmod(place, case.tensors[name].desc.Sizes[1])
-        ends = ((step.bound[step.carried], column), (output, row))
+        ends = ((step.names[step.carried], column), (output, row))
         facts["joins"] = [{"id": cell_id(end), "name": _name(working, end)} for end in ends]
     total = working.sums[name][place] if name in working.sums else None
     if total and not any(source in hidden for source in total.sources):

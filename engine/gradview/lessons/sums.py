@@ -1,4 +1,4 @@
-"""Writes each computed cell as a sum. The weights are measured on the float64 reference."""
+"""Writes each computed cell as a sum. The weights are those of the operator's terms."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ import numpy as np
 from gradview import reference
 from gradview.core.operator import GradientDesc, OperatorDesc
 from gradview.core.tensor import Array
-from gradview.lessons.lesson import Cell, Step
-from gradview.trace.nudging import Tracer
+from gradview.lessons.lesson import Cell, LessonStep
+from gradview.trace.links import links_of
 
 _GRADIENT_INPUTS = {"InputTensor", "InputGradientTensor"}
 
@@ -30,7 +30,7 @@ class Sum:
 
 
 @np.errstate(all="ignore")
-def weights_of(step: Step, values: Mapping[str, Array]) -> tuple[Array, Array] | None:
+def weights_of(step: LessonStep, values: Mapping[str, Array]) -> tuple[Array, Array] | None:
     """The matrix and the constants with output = matrix @ carried + constants, if there are any."""
     inputs = step.inputs_from(values)
     shape, size = inputs[step.carried].shape, inputs[step.carried].size
@@ -39,7 +39,11 @@ def weights_of(step: Step, values: Mapping[str, Array]) -> tuple[Array, Array] |
         return _exact(step.desc, inputs | {step.carried: carried.reshape(shape)})
 
     constants = output_for(np.zeros(size))
-    matrix = np.stack([output_for(unit) - constants for unit in np.eye(size)], axis=1)
+    matrix = np.zeros((constants.size, size))
+    (output,) = step.desc.outputs
+    for links in links_of(step.desc, inputs | {step.carried: np.ones(shape)}, output):
+        if links.source == step.carried:
+            matrix[links.outputs, links.inputs] = links.slopes
     probe = np.random.RandomState(0).uniform(1, 9, size)
     is_linear = all(
         np.allclose(matrix @ each + constants, output_for(each), rtol=1e-9, atol=1e-12)
@@ -49,13 +53,13 @@ def weights_of(step: Step, values: Mapping[str, Array]) -> tuple[Array, Array] |
 
 
 def sums_of(
-    step: Step, values: Mapping[str, Array], weights: tuple[Array, Array] | None
+    step: LessonStep, values: Mapping[str, Array], weights: tuple[Array, Array] | None
 ) -> list[Sum]:
-    reads, carried = _reads(step.desc), step.bound[step.carried]
+    reads, carried = _reads(step.desc), step.names[step.carried]
     sums = []
     for place, exact in enumerate(_exact(step.desc, step.inputs_from(values)).tolist()):
         others = [
-            (step.bound[field], source)
+            (step.names[field], source)
             for field, table in reads.items()
             if not (weights and field == step.carried)
             for source in np.flatnonzero(table[place]).tolist()
@@ -83,12 +87,9 @@ def _reads(desc: OperatorDesc) -> dict[str, Array]:
         forward = _reads(desc.forward())["InputTensor"]
         tables = {"InputGradientTensor": forward.T, "InputTensor": forward.T @ forward}
         return {field: tables[field] for field in desc.inputs}
-    (output,) = desc.outputs.values()
-    tracer = Tracer(desc, {field: np.ones(tensor.Sizes) for field, tensor in desc.inputs.items()})
-    tables = {}
-    for field, tensor in desc.inputs.items():
-        tables[field] = np.zeros((output.element_count, tensor.element_count), bool)
-        for source, index in enumerate(np.ndindex(*tensor.Sizes)):
-            for link in tracer.trace(field, index).links:
-                tables[field][np.ravel_multi_index(link.index, output.Sizes), source] = True
+    ((name, output),) = desc.outputs.items()
+    ones = {field: np.ones(tensor.Sizes) for field, tensor in desc.inputs.items()}
+    tables = {field: np.zeros((output.element_count, x.size), bool) for field, x in ones.items()}
+    for links in links_of(desc, ones, name):
+        tables[links.source][links.outputs, links.inputs] = True
     return tables

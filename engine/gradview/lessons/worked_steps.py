@@ -7,21 +7,25 @@ import numpy as np
 from gradview.core.errors import InputError
 from gradview.core.operator import GradientDesc, Sample
 from gradview.core.tensor import Array, as_stored
-from gradview.lessons.lesson import Case, Cell, read_number
+from gradview.lessons.lesson import Cell, LessonCase, read_number
 from gradview.lessons.sums import Sum, sums_of, weights_of
 from gradview.runtime.device import Device
-from gradview.runtime.run import run
+from gradview.runtime.program import Workspace
 
 
 class WorkedSteps:
-    def __init__(self, case: Case, given: Mapping[str, Array], device: Device) -> None:
+    def __init__(self, case: LessonCase, given: Mapping[str, Array], device: Device) -> None:
         self.case = case
         self.values = dict(given)
         self.sums: dict[str, list[Sum]] = {}
+        tensors = {name: tensor.desc for name, tensor in case.tensors.items()}
+        workspace = Workspace.allocated(device, tensors)
+        for name, values in given.items():
+            workspace.buffers[name].write(values, tensors[name])
+        workspace.record(case.steps.values()).execute()
         weights = {}
         for step in case.steps.values():
-            (result,) = run(step.desc, step.inputs_from(self.values), device=device).values()
-            self.values[step.output] = result
+            self.values[step.output] = workspace.buffers[step.output].read(tensors[step.output])
             weights[step.output] = weights_of(step, self.values)
             self.sums[step.output] = sums_of(step, self.values, weights[step.output])
         for name, tensor in case.tensors.items():
@@ -43,7 +47,7 @@ class WorkedSteps:
         return Sample("From a lesson", step.desc, inputs)
 
 
-def edited(case: Case, typed: Mapping[Cell, str]) -> tuple[dict[str, Array], dict[Cell, str]]:
+def edited(case: LessonCase, typed: Mapping[Cell, str]) -> tuple[dict[str, Array], dict[Cell, str]]:
     """The figure's numbers with a student's changes, and why any change was left out."""
     given, faults = case.numbers(None), {}
     for (name, place), text in typed.items():

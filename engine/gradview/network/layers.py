@@ -6,8 +6,7 @@ from typing import ClassVar, Literal
 from gradview.core.errors import DescriptorError
 from gradview.core.record import Record
 from gradview.core.scalars import FiniteFloat, Size, UInt
-
-Sizes = tuple[int, ...]
+from gradview.core.tensor import Sizes
 
 
 class Layer(Record):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from types import MappingProxyType
 
 import numpy as np
@@ -14,11 +13,8 @@ from gradview.core.tensor import Array, values_for
 from gradview.core.wording import quoted, suggestion
 from gradview.network.layers import Layer
 from gradview.network.passes import Loss, plan_passes
-from gradview.network.tape import Step
-from gradview.runtime.commands import CommandList
-from gradview.runtime.device import Device
-from gradview.runtime.run import DeviceChoice
-from gradview.runtime.selection import open_device
+from gradview.runtime.program import Workspace
+from gradview.runtime.run import DeviceChoice, device_of
 
 
 class Network:
@@ -48,22 +44,15 @@ class Network:
         if isinstance(layers, Layer) or not isinstance(layers, Iterable):
             raise InputError(f"layers: must be a list of layers, got {quoted(layers)}")
         self.layers = tuple(layers)
-        passes = plan_passes(self.layers, input_sizes, loss, input_gradient)
-        self.device = device if isinstance(device, Device) else open_device(device)
+        passes = plan_passes(self.layers, input_sizes, loss, input_gradient, data_type)
+        self.device = device_of(device)
+        self._workspace = workspace = Workspace.allocated(self.device, passes.tensors)
         self.parameters = passes.parameters
-        self.tensors = MappingProxyType(
-            {name: tensor.replace(DataType=data_type) for name, tensor in passes.tensors.items()}
-        )
-        self.device._require_room({name: t.size_in_bytes for name, t in self.tensors.items()})
-        self.buffers = MappingProxyType(
-            {name: self.device.allocate(tensor) for name, tensor in self.tensors.items()}
-        )
-        self.forward_steps, self.backward_steps = (
-            tuple(replace(step, desc=step.desc.with_data_type(data_type)) for step in steps)
-            for steps in (passes.forward, passes.backward)
-        )
-        self.forward = self._record(self.forward_steps)
-        self.backward = self._record(self.backward_steps)
+        self.tensors = MappingProxyType(passes.tensors)
+        self.buffers = MappingProxyType(workspace.buffers)
+        self.forward_steps, self.backward_steps = passes.forward, passes.backward
+        self.forward = workspace.record(self.forward_steps)
+        self.backward = workspace.record(self.backward_steps)
 
         rng = np.random.default_rng(seed)
         for name in (name for name in self.parameters if name.startswith("w")):
@@ -85,13 +74,6 @@ class Network:
         self.forward.execute()
         self.backward.execute()
         return float(self.read("loss").item())
-
-    def _record(self, steps: Sequence[Step]) -> CommandList:
-        commands = self.device.command_list()
-        for step in steps:
-            buffers = {field: self.buffers[name] for field, name in step.names.items()}
-            commands.record(self.device.compile(step.desc).bind(**buffers))
-        return commands
 
     def _known(self, name: str) -> str:
         if name not in self.tensors:

@@ -1,29 +1,38 @@
-"""Walks a chain forward and then backward, and lets each layer's rule emit its operators."""
+"""A chain as a graph of values, with the names that its tensors go by."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, cast, get_args
 
 from gradview.core.errors import DescriptorError, InputError
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.core.value import Value, coming_from
 from gradview.core.wording import quoted, sizes_text
-from gradview.network.layers import Layer, Sizes, Skip
-from gradview.network.rules import RULES
-from gradview.network.tape import Site, Step, Tape
-from gradview.operators.pointwise.activations import ActivationLinearDesc
-from gradview.operators.pointwise.arithmetic import ElementWiseAddDesc, ElementWiseSubtractDesc
-from gradview.operators.reduction.definitions import ReduceDesc
+from gradview.graph.differentiation import differentiate
+from gradview.graph.scheduling import Schedule
+from gradview.network.layers import Layer, Skip
+from gradview.network.rules import RULES, Given
+from gradview.runtime.program import Step
 
 Loss = Literal["mean_squared_error", "half_squared_error"]
 
 
+@dataclass(frozen=True)
+class LayerStep(Step):
+    @property
+    def layer(self) -> int:
+        """Layers count from 1, and the loss comes after the last."""
+        return cast(int, self.origin)
+
+
 class Passes(NamedTuple):
-    """Packed FLOAT32 tensors by name, and the steps that fill them."""
+    """Packed tensors by name, and the steps that fill them."""
 
     tensors: dict[str, TensorDesc]
     parameters: tuple[str, ...]
-    forward: list[Step]
-    backward: list[Step]
+    forward: tuple[LayerStep, ...]
+    backward: tuple[LayerStep, ...]
 
 
 def loss_factor(loss: Loss, sizes: Sizes) -> float:
@@ -38,26 +47,61 @@ def skips_from(layers: Sequence[Layer], source: int) -> list[int]:
 
 
 def plan_passes(
-    layers: Sequence[Layer], input_sizes: Sequence[int], loss: Loss, input_gradient: bool = True
+    layers: Sequence[Layer],
+    input_sizes: Sequence[int],
+    loss: Loss,
+    input_gradient: bool = True,
+    data_type: str = "FLOAT32",
 ) -> Passes:
     if loss not in get_args(Loss):
         raise InputError(f"loss: must be {' or '.join(get_args(Loss))}, got {quoted(loss)}")
-    tensors = {"x0": _input_tensor(input_sizes)}
-    forward, backward = Tape(tensors), Tape(tensors)
-    parameters = []
-    for forward.layer, layer in enumerate(layers, 1):
+    activations = [Value.given(_input_tensor(input_sizes).Sizes, data_type)]
+    parameters: dict[str, Value] = {}
+    for number, layer in enumerate(layers, 1):
         if type(layer) not in RULES:
-            rule = f"must be a layer such as Relu(), got {quoted(layer)}"
-            raise InputError(f"layer {forward.layer}: {rule}")
+            raise InputError(f"layer {number}: must be a layer such as Relu(), got {quoted(layer)}")
         try:
-            parameters += _forward(layer, forward)
+            own = _parameters(layer, activations)
+            with coming_from(number):
+                activations.append(
+                    RULES[type(layer)].forward(layer, Given(activations[-1], own, activations))
+                )
         except DescriptorError as error:
-            raise InputError(f"layer {forward.layer} ({layer.title}): {error.rule}") from None
-    forward.layer = backward.layer = len(layers) + 1
-    _loss(loss, forward, backward)
-    for backward.layer in range(len(layers), 0, -1):
-        _backward(layers, backward, input_gradient or backward.layer > 1)
-    return Passes(tensors, tuple(parameters), forward.steps, backward.steps)
+            raise InputError(f"layer {number} ({layer.title}): {error.rule}") from None
+        parameters |= dict(zip((f"w{number}", f"b{number}"), own, strict=False))
+
+    named = {f"x{number}": value for number, value in enumerate(activations)} | parameters
+    wanted = {name: value for name, value in named.items() if input_gradient or name != "x0"}
+    wanted = wanted if layers else dict(named)
+    named["target"] = Value.given(activations[-1].sizes, data_type)
+    with coming_from(len(activations)):
+        named["error"] = activations[-1] - named["target"]
+        squares = named["error"].sum(range(4), "SUM_SQUARE")
+        named["loss"] = squares * loss_factor(loss, activations[-1].sizes)
+    gradients = differentiate(
+        [(named["loss"], Value.filled(1, squares.sizes, data_type))], wanted.values()
+    )
+    forward = [*named.values()]
+    for name in sorted(wanted, key=lambda name: -_layer_that_reads(name)):
+        with coming_from(_layer_that_reads(name)):
+            named[f"d{name}"] = _in_a_buffer_of_its_own(gradients[wanted[name]], named)
+
+    schedule = Schedule(named, forward, named.values())
+    tensors = schedule.tensors | {name: value.tensor for name, value in named.items()}
+    passes = (schedule.forward, sorted(schedule.backward, key=lambda step: -step.origin))
+    forward_steps, backward_steps = (tuple(LayerStep(**vars(s)) for s in steps) for steps in passes)
+    return Passes(tensors, tuple(parameters), forward_steps, backward_steps)
+
+
+def _layer_that_reads(name: str) -> int:
+    return int(name[1:]) + name.startswith("x")
+
+
+def _in_a_buffer_of_its_own(value: Value, named: dict[str, Value]) -> Value:
+    """`Network.buffers` promises that. A skip, for one, hands its gradient on as it is."""
+    is_whole = value.tensor.is_packed and value.count == value.storage.tensor.element_count
+    is_taken = any(value.storage is other.storage for other in named.values())
+    return value if is_whole and not is_taken else value.copy()
 
 
 def _input_tensor(sizes: Sequence[int]) -> TensorDesc:
@@ -71,55 +115,19 @@ def _input_tensor(sizes: Sequence[int]) -> TensorDesc:
     return tensor
 
 
-def _forward(layer: Layer, tape: Tape) -> list[str]:
-    """Returns the names of the layer's parameters."""
-    at, number, parameters = Site(tape), tape.layer, []
+def _parameters(layer: Layer, activations: Sequence[Value]) -> list[Value]:
+    """Its weights and biases. A layer that does not fit is refused in its own words."""
+    x, last = activations[-1], f"x{len(activations) - 1}"
+    layer.output_sizes(x.sizes)
     if isinstance(layer, Skip):
-        _check_skip(layer, at)
-    tape.declare(f"x{number}", layer.output_sizes(at.x.sizes))
-    if sizes := layer.weight_sizes(at.x.sizes):
-        parameters = [tape.declare(f"w{number}", sizes), tape.declare(f"b{number}", sizes[:1])]
-    RULES[type(layer)].forward(layer, at)
-    return [view.name for view in parameters]
-
-
-def _check_skip(layer: Skip, at: Site) -> None:
-    if layer.source >= at.tape.layer:
-        rule = f"its source must be an earlier activation, x0 to {at.x.name}, got x{layer.source}"
-        raise DescriptorError("source", rule)
-    source = at.tape.view(f"x{layer.source}")
-    if source.sizes != at.x.sizes:
-        raise DescriptorError(
-            "source",
-            f"it cannot add {source.name}, which is {sizes_text(source.sizes)}, "
-            f"to {at.x.name}, which is {sizes_text(at.x.sizes)}",
-        )
-
-
-def _loss(loss: Loss, forward: Tape, backward: Tape) -> None:
-    output = Site(forward).x
-    factor = loss_factor(loss, output.sizes)
-    target, error = (forward.declare(name, output.sizes) for name in ("target", "error"))
-    squares, value = (forward.declare(name, (1, 1, 1, 1)) for name in ("squares", "loss"))
-    forward.emit(ElementWiseSubtractDesc, output, target, error)
-    forward.emit(ReduceDesc, error, squares, Function="SUM_SQUARE", Axes=(0, 1, 2, 3))
-    forward.emit(ActivationLinearDesc, squares, value, Alpha=factor, Beta=0)
-    gradient = backward.declare(f"d{output.name}", output.sizes)
-    backward.emit(ActivationLinearDesc, error, gradient, Alpha=2 * factor, Beta=0)
-
-
-def _backward(layers: Sequence[Layer], tape: Tape, needs_dx: bool) -> None:
-    source = tape.layer - 1
-    layer, skips = layers[source], skips_from(layers, source)
-    rule = RULES[type(layer)]
-    # An activation that is used more than once gets a gradient from each use, and they add.
-    sums = [*(f"dx{source}_part{n + 1}" for n in range(len(skips))), f"dx{source}"]
-    at = Site(tape, sums[0])
-    if rule.weight_gradients:
-        rule.weight_gradients(layer, at)
-    if not needs_dx:
-        return
-    rule.input_gradient(layer, at)
-    for skip, before, after in zip(skips, sums, sums[1:], strict=False):
-        total = tape.declare(after, at.x.sizes)
-        tape.emit(ElementWiseAddDesc, tape.view(before), tape.view(f"dx{skip}"), total)
+        if layer.source >= len(activations):
+            rule = f"its source must be an earlier activation, x0 to {last}, got x{layer.source}"
+            raise DescriptorError("source", rule)
+        if (sizes := activations[layer.source].sizes) != x.sizes:
+            raise DescriptorError(
+                "source",
+                f"it cannot add x{layer.source}, which is {sizes_text(sizes)}, "
+                f"to {last}, which is {sizes_text(x.sizes)}",
+            )
+    weights = layer.weight_sizes(x.sizes)
+    return [Value.given(each, x.data_type) for each in (weights, weights[:1])] if weights else []

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, assemble
-from gradview.core.tensor import TensorDesc
+from gradview.core.launch import Argument, Launch
+from gradview.core.tensor import Array, TensorDesc
 from gradview.core.tuning import Tuning
 from gradview.planning.layout import (
     Strided,
@@ -16,9 +16,15 @@ from gradview.planning.layout import (
     merged_axes,
     offset_macro,
 )
+from gradview.planning.source import assemble
 
 _MOST_LANES = 16
 BITS_TYPE = {1: "uchar", 2: "ushort", 4: "uint", 8: "uint2", 16: "uint4", 32: "uint8", 64: "uint16"}
+
+
+def bits_type(lanes: int, tensor: TensorDesc) -> str:
+    """The OpenCL type that moves that many of the tensor's elements at once."""
+    return BITS_TYPE[lanes * tensor.dtype.itemsize]
 
 
 def lanes_for(cells: int, tensor: TensorDesc, tuning: Tuning) -> int:
@@ -35,7 +41,7 @@ def chunk_macros(
     choices = [f"(n) == {n} ? {kind}" for n, kind in enumerate(kinds) if kind != "APART"]
     return {
         "LANES": lanes,
-        "CHUNK_BITS": BITS_TYPE[lanes * tensor.dtype.itemsize],
+        "CHUNK_BITS": bits_type(lanes, tensor),
         "ACCESS(n)": "(" + " : ".join([*choices, "APART"]) + ")",
     }
 
@@ -48,27 +54,32 @@ def _access(lanes: int, shape: Strided, other: Strided) -> str:
     return "SAME_CELL" if stride == 0 else "SIDE_BY_SIDE" if stride == 1 and is_aligned else "APART"
 
 
+def cell_chunks(
+    tensors: Sequence[TensorDesc | None], output: TensorDesc, tuning: Tuning
+) -> tuple[int, dict[str, int | str], Array]:
+    """Chunks of `output`, in its order in memory: their lanes, macros and Layouts.
+
+    `tensors` are broadcast to `output`.
+    """
+    order, present = memory_order(output), [tensor for tensor in tensors if tensor]
+    shapes = [along(order, output.Sizes, tensor or output) for tensor in tensors]
+    if not tuning.is_large(present):
+        return 1, {}, layouts(*shapes)
+    lanes = min(lanes_for(output.element_count, tensor, tuning) for tensor in present)
+    return lanes, offset_macro(*shapes) | chunk_macros(lanes, output, shapes), layouts(*shapes)
+
+
 def plan_cells(
     name: str,
-    files: Sequence[str],
+    file: str,
     defines: Mapping[str, int | str],
     tensors: Sequence[TensorDesc | None],
     output: TensorDesc,
     arguments: Sequence[Argument],
     tuning: Tuning,
 ) -> Launch:
-    """One work item per chunk of `output`, in its order in memory. `tensors` are broadcast to it.
-
-    After `arguments`, the kernel takes one Layout per tensor and the number of chunks.
-    """
-    order = memory_order(output)
-    shapes = [along(order, output.Sizes, tensor or output) for tensor in tensors]
-    chunks = output.element_count
-    if tuning.is_large(tensor for tensor in tensors if tensor):
-        lanes = lanes_for(chunks, output, tuning)
-        defines = {**defines, **offset_macro(*shapes), **chunk_macros(lanes, output, shapes)}
-        chunks //= lanes
-    kernel = assemble(
-        name, output.DataType, ["common/layout.cl", "common/chunks.cl", *files], defines
-    )
-    return Launch(kernel, (*arguments, layouts(*shapes), np.uint32(chunks)), chunks)
+    """After `arguments`, the kernel takes one Layout per tensor and the number of chunks."""
+    lanes, macros, places = cell_chunks(tensors, output, tuning)
+    chunks = output.element_count // lanes
+    kernel = assemble(name, output.DataType, [file], {**defines, **macros})
+    return Launch(kernel, (*arguments, places, np.uint32(chunks)), chunks)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gradview.core.enums import TensorDataType
-from gradview.core.launch import Argument, Kernel, Launch, Scratch, assemble
+from gradview.core.launch import Argument, Kernel, Launch, Scratch
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array
+from gradview.planning.source import assemble
 
 _PADDING_MODES = ("CONSTANT", "EDGE", "REFLECTION", "SYMMETRIC", "WRAP")  # as in the kernel's enum
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, assemble, ceil_div, power_of_two_from
+from gradview.core.launch import Argument, Launch, ceil_div, power_of_two_from
 from gradview.core.tuning import Tuning
 from gradview.planning.chunks import lanes_for
 from gradview.planning.groups import Grouping
 from gradview.planning.layout import layouts
+from gradview.planning.source import assemble
 
 # Scratch memory for each of such short groups would outweigh the tensors, so they are always held.
 _SHORT_GROUP = 3
@@ -18,13 +19,13 @@ _CELLS_PER_WORKER = 32
 
 def launch_in_registers(
     name: str,
-    files: Sequence[str],
+    file: str,
     defines: Mapping[str, int | str],
     grouping: Grouping,
     arguments: Sequence[Argument],
     tuning: Tuning,
 ) -> Launch | None:
-    """None where several passes suit better. The last of `files` has the kernel."""
+    """None where several passes suit better."""
     x, members = grouping.tensors[0], grouping.members
     shape: dict[str, int | str] = {}
     if members <= _SHORT_GROUP:
@@ -39,16 +40,8 @@ def launch_in_registers(
         shape = grouping.macros(lanes)
     else:
         return None
-    sources = [
-        "common/layout.cl",
-        "common/chunks.cl",
-        *files[:-1],
-        "common/team.cl",
-        "common/in_registers.cl",
-        files[-1],
-    ]
     sizes = {"WORKERS": workers, "TEAM": team, "HELD": held}
-    kernel = assemble(name, x.DataType, sources, {**defines, **shape, **sizes})
+    kernel = assemble(name, x.DataType, [file], {**defines, **shape, **sizes})
     counts = np.uint32(grouping.groups), np.uint32(members)
     places = layouts(*grouping.shapes)
     return Launch(kernel, (*arguments, places, *counts), grouping.groups * team, workers)

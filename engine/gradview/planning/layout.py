@@ -1,4 +1,4 @@
-"""Where a tensor's cells lie: as the Layout structs of common/layout.cl, or spelt out as a macro."""
+"""Where a tensor's cells lie: as the structs of common/layout.cl, or spelt out as a macro."""
 
 import math
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def layouts(*shapes: Strided) -> Array:
 
 
 def offset_macro(*shapes: Strided) -> dict[str, str]:
-    """OFFSET of common/layout.cl for these shapes alone. Dividing by a constant costs next to nothing."""
+    """OFFSET of common/layout.cl for these shapes alone. Dividing by a constant is cheap."""
     choices = [f"(n) == {n} ? {_offset(merged_axes(*shape))}" for n, shape in enumerate(shapes)]
     return {"OFFSET(layouts, n, cell)": "(" + " : \\\n    ".join([*choices, "0"]) + ")"}
 

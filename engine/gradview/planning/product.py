@@ -1,11 +1,12 @@
-"""Chooses the tile for a large matrix product, for common/product_tiled.cl or common/product_serial.cl."""
+"""Chooses the tile for a large matrix product, and the kernel that drives it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from gradview.core.enums import TensorDataType
-from gradview.core.launch import Argument, Launch, assemble, ceil_div
+from gradview.core.launch import Argument, Launch, ceil_div
 from gradview.core.tuning import ProductTile, Tuning
 from gradview.planning.product_sums import Product, with_blocks
+from gradview.planning.source import assemble
 
 _FLOAT_BYTES = 4
 # Where tiles would be emptier than this, the plain kernel is the faster one.
@@ -38,14 +39,14 @@ def best_tile(product: Product, tuning: Tuning) -> ProductTile | None:
 def product_launch(
     name: str,
     data_type: TensorDataType,
-    files: Sequence[str],
+    file: str,
     defines: Mapping[str, int | str],
     arguments: tuple[Argument, ...],
     product: Product,
     tile: ProductTile,
     tuning: Tuning,
 ) -> Launch:
-    """`files` describe the product to common/product.cl, and `arguments` are their OPERANDS."""
+    """`file` describes the product to common/product.cl, and `arguments` are its OPERANDS."""
     driver, workers = "common/product_tiled.cl", _workers(tile)
     if tuning.is_serial:
         driver, workers = "common/product_serial.cl", 1
@@ -65,7 +66,7 @@ def product_launch(
         "SLICES": tile.slices,
         "BLOCK_STEPS": tile.block_steps,
     }
-    kernel = assemble(name, data_type, [*files, "common/product.cl", driver], {**defines, **sizes})
+    kernel = assemble(name, data_type, [file, driver], {**defines, **sizes})
     return Launch(kernel, arguments, product.tiles(tile) * workers, workers)
 
 

@@ -1,4 +1,4 @@
-"""Plans reductions: the levels of common/reduce.cl, and for a large tensor common/reduce_wide.cl below them."""
+"""Plans reductions: the levels of common/reduce.cl, with wide loads below them if it is large."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from gradview.core.launch import (
     Argument,
     Launch,
     Scratch,
-    assemble,
     ceil_div,
     power_of_two_from,
 )
@@ -20,6 +19,7 @@ from gradview.core.tuning import Tuning
 from gradview.planning.chunks import lanes_for
 from gradview.planning.groups import Grouping
 from gradview.planning.layout import layouts
+from gradview.planning.source import assemble
 
 # How many states one work item of common/reduce.cl combines above the first level.
 _RUN = 32
@@ -32,9 +32,9 @@ _TEAMS_ABREAST = 8
 
 @dataclass(frozen=True)
 class Reduction:
-    """Kernel files that describe a reduction to common/reduce.cl, and the most bytes its State takes."""
+    """The file that describes a reduction to common/reduce.cl, and the most bytes of its State."""
 
-    files: tuple[str, ...]
+    file: str
     state_bytes: int
 
     def plan(
@@ -50,8 +50,7 @@ class Reduction:
         groups, members = grouping.groups, grouping.members
         places = layouts(*grouping.shapes)
         shared = (*operands, np.uint32(mode), places, np.uint32(groups), np.uint32(members))
-        files = ["common/layout.cl", "common/groups.cl", *self.files]
-        kernel = assemble("reduce", desc.data_type, [*files, "common/reduce.cl"], {})
+        kernel = assemble("reduce", desc.data_type, [self.file, "common/reduce.cl"], {})
 
         def scratch(states: int) -> Scratch | None:
             return Scratch(groups * states * self.state_bytes) if states > 1 else None
@@ -69,10 +68,9 @@ class Reduction:
             return levels(members, None)
         sharing = _Sharing(grouping, tuning)
         defines = {**sharing.macros, "MODE": mode}
-        files += ["common/chunks.cl", "common/team.cl", "common/reduce_wide.cl"]
         above = scratch(sharing.parts)
         first = Launch(
-            assemble("reduce_wide", desc.data_type, files, defines),
+            assemble("reduce_wide", desc.data_type, [self.file, "common/reduce_wide.cl"], defines),
             (*operands, above),
             sharing.work_items,
             tuning.tile_workers,
@@ -81,7 +79,7 @@ class Reduction:
 
 
 class _Sharing:
-    """How common/reduce_wide.cl shares out the cells, so that the device is busy and few levels follow."""
+    """How the wide level shares out the cells, so that the device is busy and few levels follow."""
 
     def __init__(self, grouping: Grouping, tuning: Tuning) -> None:
         across, workers = grouping.groups_are_adjacent, tuning.tile_workers

@@ -1,5 +1,6 @@
 """Activations, on their own and fused into another operator's result."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,17 @@ def clip(x: Expected, low: float, high: float) -> Expected:
     return x.then(lambda v: np.where(v != v, v, np.fmin(np.fmax(v, low), high)))
 
 
+def _softplus(x: Expected, steepness: float) -> Expected:
+    return linear(x, steepness, 0).then(lambda v: np.logaddexp(0, v) / steepness, 16)
+
+
+def _gelu(x: Expected) -> Expected:
+    """erfc is good to 16 ULP. GELU's slope stays below 1.13."""
+    tail = linear(Expected(x.values), -math.sqrt(0.5), 0).then(np.vectorize(math.erfc), 32)
+    y = x.values / 2 * tail.values
+    return Expected(y, np.abs(y), roundings=1, slack=np.abs(x.values) * tail.bound + 1.13 * x.bound)
+
+
 # Roundings follow OpenCL's promises: 3 ULP for exp and expm1, 5 for tanh and 2.5 for a division.
 CURVES: dict[str, Callable[..., Expected]] = {
     "ACTIVATION_IDENTITY": lambda x: x,
@@ -29,6 +41,8 @@ CURVES: dict[str, Callable[..., Expected]] = {
     "ACTIVATION_ELU": lambda x, alpha: x.then(lambda v: np.where(v < 0, alpha * np.expm1(v), v), 7),
     "ACTIVATION_SIGMOID": lambda x: x.then(lambda v: np.exp(-np.logaddexp(0, -v)), 12),
     "ACTIVATION_TANH": lambda x: x.then(np.tanh, 10),
+    "ACTIVATION_SOFTPLUS": _softplus,
+    "ACTIVATION_GELU": _gelu,
     "ELEMENT_WISE_CLIP": clip,
 }
 

@@ -1,5 +1,7 @@
 """Element-wise arithmetic. NumPy's integers wrap round, as the kernels' do."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,11 @@ _BINARY: dict[str, tuple[Any, int]] = {
     "ELEMENT_WISE_DIVIDE": (_divide, 5),
     "ELEMENT_WISE_MAX": (np.maximum, 0),
     "ELEMENT_WISE_MIN": (np.minimum, 0),
+    "ELEMENT_WISE_LOGICAL_EQUALS": (np.equal, 0),
+    "ELEMENT_WISE_LOGICAL_GREATER_THAN": (np.greater, 0),
+    "ELEMENT_WISE_LOGICAL_GREATER_THAN_OR_EQUAL": (np.greater_equal, 0),
+    "ELEMENT_WISE_LOGICAL_LESS_THAN": (np.less, 0),
+    "ELEMENT_WISE_LOGICAL_LESS_THAN_OR_EQUAL": (np.less_equal, 0),
 }
 
 
@@ -35,21 +42,67 @@ _BINARY: dict[str, tuple[Any, int]] = {
 def binary(desc: Any, a: Array, b: Array) -> Expected:
     function, roundings = _BINARY[desc.operator_type]
     values = function(a, b)
+    values = values.astype(desc.OutputTensor.dtype) if values.dtype == bool else values
     result = Expected(values, np.abs(values), roundings=roundings)
     return activated(getattr(desc, "FusedActivation", None), result)
 
 
 def _scaled(desc: Any, x: Array) -> Expected:
-    scaling = desc.ScaleBias
+    scaling = getattr(desc, "ScaleBias", None)
     return linear(Expected(x), scaling.Scale, scaling.Bias) if scaling else Expected(x)
 
 
-reference_for("ELEMENT_WISE_IDENTITY")(_scaled)
+def _gentle(function: Any, roundings: int) -> Callable[[Expected], Expected]:
+    """For a function whose slope stays within ±1, though it may turn."""
+    return lambda x: Expected(y := function(x.values), np.abs(y), 1, roundings, x.bound)
 
 
-@reference_for("ELEMENT_WISE_EXP", "ELEMENT_WISE_LOG")
-def exp_or_log(desc: Any, x: Array) -> Expected:
-    return _scaled(desc, x).then(np.exp if desc.operator_type.endswith("EXP") else np.log, 6)
+# OpenCL promises 3 ULP for exp, log and sqrt, 4 for sin and cos, and 16 for erf and pow.
+_UNARY: dict[str, Callable[[Expected], Expected]] = {
+    "ELEMENT_WISE_IDENTITY": lambda x: x,
+    "ELEMENT_WISE_EXP": lambda x: x.then(np.exp, 6),
+    "ELEMENT_WISE_LOG": lambda x: x.then(np.log, 6),
+    "ELEMENT_WISE_SQRT": lambda x: x.then(np.sqrt, 6),
+    "ELEMENT_WISE_RECIP": lambda x: x.then(np.reciprocal, 5),
+    "ELEMENT_WISE_ERF": lambda x: x.then(np.vectorize(math.erf), 32),
+    "ELEMENT_WISE_SIN": _gentle(np.sin, 8),
+    "ELEMENT_WISE_COS": _gentle(np.cos, 8),
+    "ELEMENT_WISE_ABS": _gentle(np.abs, 0),
+    "ELEMENT_WISE_NEGATE": _gentle(np.negative, 0),
+    "ELEMENT_WISE_SIGN": lambda x: Expected(np.sign(np.nan_to_num(x.values)) + 0),
+}
+
+
+@reference_for(*_UNARY)
+def unary(desc: Any, x: Array) -> Expected:
+    return _UNARY[desc.operator_type](_scaled(desc, x))
+
+
+@reference_for("ELEMENT_WISE_POW", "ELEMENT_WISE_CONSTANT_POW")
+def power(desc: Any, x: Array, exponent: Array | None = None) -> Expected:
+    # An array, since for the lone number 0.5 NumPy takes a square root, which differs at −inf.
+    powers = np.full(x.shape, desc.Exponent) if exponent is None else exponent.astype(np.float64)
+    return _scaled(desc, x).then(lambda base: np.power(base, powers), 32)
+
+
+@reference_for("ELEMENT_WISE_IF")
+def choice(desc: Any, condition: Array, a: Array, b: Array) -> Expected:
+    return Expected(np.where(condition, a, b))
+
+
+@reference_for("CAST")
+def cast(desc: Any, x: Array) -> Expected:
+    target = desc.OutputTensor.dtype
+    if target.kind == "f":
+        y = x.astype(np.float64)
+        return Expected(y, np.abs(y), roundings=int(x.dtype.kind != "f" and x.itemsize > 2))
+    if x.dtype.kind != "f":
+        return Expected(x.astype(target))
+    limits, whole = np.iinfo(target), np.trunc(np.nan_to_num(x))
+    is_high, is_low = whole >= float(limits.max), whole <= limits.min
+    y = np.where(is_high | is_low, 0, whole).astype(target)
+    y[is_high], y[is_low] = limits.max, limits.min
+    return Expected(y)
 
 
 def _bounds(desc: Any, x: Array) -> list[Any]:
@@ -65,7 +118,7 @@ def clipped(desc: Any, x: Array) -> Expected:
     return clip(_scaled(desc, x), *_bounds(desc, x))
 
 
-@reference_for("ELEMENT_WISE_CLIP_GRAD")
+@reference_for("ELEMENT_WISE_CLIP_GRAD", "ELEMENT_WISE_CLIP_GRAD1")
 def clip_grad(desc: Any, x: Array, dy: Array) -> Expected:
     low, high = _bounds(desc, x)
     dx = dy.copy()

@@ -17,39 +17,63 @@ def batch_normalization(
     return activated(desc.FusedActivation, _scaled_and_shifted(normal, scale, bias))
 
 
-@reference_for("MEAN_VARIANCE_NORMALIZATION1")
-def mean_variance_normalization(
-    desc: Any, x: Array, scale: Array | None, bias: Array | None
-) -> Expected:
-    over: dict[str, Any] = {"axis": desc.Axes, "keepdims": True}
-    mean = x.mean(**over)
+def _moments(x: Array, axes: tuple[int, ...]) -> tuple[Expected, Expected, Expected]:
+    """The mean, each cell's distance from it, and the variance."""
+    over: dict[str, Any] = {"axis": axes, "keepdims": True}
+    mean, variance = x.mean(**over), x.var(**over)
     count, distance = x.size // mean.size, np.abs(x - mean)
     # The error of averaging the distances, and of holding the mean itself in a float32.
     mean_error = Expected(mean, distance.mean(**over), count, 7).bound
     mean_error = mean_error + 2 * UNIT_ROUNDOFF * np.abs(mean)
-    normal = Expected(x - mean, distance, roundings=2, slack=mean_error)
+    return (
+        Expected(mean, slack=mean_error),
+        Expected(x - mean, distance, roundings=2, slack=mean_error),
+        Expected(variance, variance, count, 10, mean_error**2),
+    )
+
+
+@reference_for("MEAN_VARIANCE_NORMALIZATION1")
+def mean_variance_normalization(
+    desc: Any, x: Array, scale: Array | None, bias: Array | None
+) -> Expected:
+    _, normal, variance = _moments(x, desc.Axes)
     if desc.NormalizeVariance:
-        variance = x.var(**over)
-        measured = Expected(variance, variance, count, 10, mean_error**2)
-        normal = _product(normal, _inverse_root(measured, desc.Epsilon))
+        normal = _product(normal, _inverse_root(variance, desc.Epsilon))
     return activated(desc.FusedActivation, _scaled_and_shifted(normal, scale, bias))
 
 
-@reference_for("BATCH_NORMALIZATION_GRAD")
+@reference_for("BATCH_NORMALIZATION_TRAINING")
+def batch_normalization_training(
+    desc: Any, x: Array, scale: Array, bias: Array, added: Array | None
+) -> tuple[Expected, Expected, Expected]:
+    mean, deviation, variance = _moments(x, _shared_axes(scale))
+    y = _scaled_and_shifted(_product(deviation, _inverse_root(variance, desc.Epsilon)), scale, bias)
+    return activated(desc.FusedActivation, _scaled_and_shifted(y, None, added)), mean, variance
+
+
+def _shared_axes(scale: Array) -> tuple[int, ...]:
+    return tuple(axis for axis, size in enumerate(scale.shape) if size == 1)
+
+
+@reference_for("BATCH_NORMALIZATION_GRAD", "BATCH_NORMALIZATION_TRAINING_GRAD")
 def batch_normalization_grad(
     desc: Any, x: Array, dy: Array, mean: Array, variance: Array, scale: Array
 ) -> tuple[Expected, Expected, Expected]:
-    shared_axes = tuple(axis for axis, size in enumerate(scale.shape) if size == 1)
+    shared_axes, count = _shared_axes(scale), x.size // scale.size
 
     def summed(terms: Expected) -> Expected:
         parts = np.broadcast_arrays(terms.values, np.abs(terms.values), terms.bound)
         values, magnitude, slack = (part.sum(shared_axes, keepdims=True) for part in parts)
-        return Expected(values, magnitude, x.size // scale.size, slack=slack)
+        return Expected(values, magnitude, count, slack=slack)
 
     gradient, inverse = Expected(dy), _inverse_root(Expected(variance), desc.Epsilon)
-    dx = _product(gradient, _product(Expected(scale), inverse))
     normal = _product(_rounded(x - mean), inverse)
-    return dx, summed(_product(gradient, normal)), summed(gradient)
+    dscale, dbias = summed(_product(gradient, normal)), summed(gradient)
+    if "TRAINING" in desc.operator_type:
+        slope, shift = (total.then(lambda v: v / count, 6) for total in (dscale, dbias))
+        for part in (shift, _product(normal, slope)):
+            gradient = _rounded(gradient.values - part.values, gradient.bound + part.bound)
+    return _product(gradient, _product(Expected(scale), inverse)), dscale, dbias
 
 
 def _rounded(values: Array, slack: Array | float = 0.0) -> Expected:

@@ -78,8 +78,17 @@ def index_of_extreme(desc: Any, x: Array) -> Expected:
     return Expected(groups.shape[-1] - 1 - find_first(groups[..., ::-1]).values)
 
 
-@reference_for("ACTIVATION_SOFTMAX")
+@reference_for("ACTIVATION_SOFTMAX", "ACTIVATION_SOFTMAX1", "ACTIVATION_LOG_SOFTMAX1")
 def softmax(desc: Any, x: Array) -> Expected:
-    shifted, term_error, sum_error = _exponentials(x)
-    y = np.exp(shifted - np.logaddexp.reduce(shifted, -1, keepdims=True))
-    return Expected(y, y, roundings=5, slack=y * (term_error + sum_error[..., None]))
+    axes = sorted(getattr(desc, "Axes", [x.ndim - 1]))
+    last = range(-len(axes), 0)
+    moved = np.moveaxis(x, axes, last)
+    shifted, term_error, sum_error = _exponentials(moved.reshape(*moved.shape[: -len(axes)], -1))
+    log_sum = np.logaddexp.reduce(shifted, -1, keepdims=True)
+    y, error, roundings = shifted - log_sum, term_error + sum_error[..., None], 1
+    if desc.operator_type == "ACTIVATION_LOG_SOFTMAX1":
+        error = error + 6 * UNIT_ROUNDOFF * log_sum
+    else:
+        y, error, roundings = np.exp(y), np.exp(y) * error, 5
+    y, error = (np.moveaxis(each.reshape(moved.shape), last, axes) for each in (y, error))
+    return Expected(y, np.abs(y), roundings=roundings, slack=error)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import platformdirs
 
-import gradview
+from gradview.core.version import VERSION
 from gradview.runtime.discovery import Candidate, expose_intel_runtime
 
 _TIME_LIMIT_S = 120
@@ -63,7 +63,7 @@ def _circumstances() -> list[object]:
     folders = [Path("/etc/OpenCL/vendors"), home / ".libs", home / "__init__.py"]
     changed = [(str(path), path.stat().st_mtime_ns) for path in folders if path.exists()]
     # The PoCL wheel needs the system's linker.
-    return [gradview.__version__, platform.node(), shutil.which("ld"), settings, changed]
+    return [VERSION, platform.node(), shutil.which("ld"), settings, changed]
 
 
 def _ask_child(arguments: list[str]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gradview.core.errors import GradviewError
 from gradview.core.operator import operator_named
+from gradview.core.sampling import random_inputs
 from gradview.reference.comparison import compare
 from gradview.runtime.discovery import candidates
 from gradview.runtime.run import run
@@ -26,8 +27,7 @@ def fault_of(name: str) -> str | None:
         device = OpenCLDevice(handles[name], name)
         for operator_type, data_type in _TRIALS:
             desc = operator_named(operator_type).samples()[1].desc.with_data_type(data_type)
-            rng = np.random.default_rng(0)
-            inputs = {field: rng.normal(size=tensor.Sizes) for field, tensor in desc.inputs.items()}
+            inputs = random_inputs(desc, np.random.default_rng(0))
             for comparison in compare(desc, inputs, run(desc, inputs, device=device)).values():
                 if not comparison.passed:
                     return f"its {operator_type} {comparison}"

@@ -19,12 +19,15 @@ from gradview.runtime.selection import open_device
 DeviceChoice = Device | str | None
 
 
+def device_of(choice: DeviceChoice) -> Device:
+    return choice if isinstance(choice, Device) else open_device(choice)
+
+
 def run(
     desc: OperatorDesc, inputs: Mapping[str, Any], *, device: DeviceChoice = None
 ) -> dict[str, Array]:
     """Run an operator once. Inputs and outputs go by field name, in logical order."""
-    chosen = device if isinstance(device, Device) else open_device(device)
-    binding, buffers = prepare(chosen, desc, inputs)
+    binding, buffers = prepare(device_of(device), desc, inputs)
     binding.dispatch()
     return read_outputs(desc, buffers)
 

@@ -1,27 +1,56 @@
-"""Times dispatches one at a time, on the host's clock and on the device's."""
+"""The one loop that times work, on the host's clock and on the device's."""
 
 import statistics
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
-from gradview.runtime.compiled import Binding
+from gradview.runtime.compiled import Binding, Dispatch
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Timing:
-    """Medians. The host's time runs from queueing to completion."""
+    """Of one run. The host's time goes from queueing to completion."""
 
     host_ms: float
     device_ms: float | None
 
 
-def time_dispatches(binding: Binding, count: int) -> Timing:
-    binding.operator.device.wait()
-    host, device = [], []
-    for _ in range(count):
+def timings(
+    action: Callable[[], T],
+    wait: Callable[[], object] = lambda: None,
+    repeats: int = 1,
+    device_ms: Callable[[T], float | None] | None = None,
+) -> Iterator[Timing]:
+    """Without end: the mean of `repeats` runs that are queued back to back.
+
+    `device_ms` gives the device's own time from what `action` returned.
+    """
+    while True:
+        results = []
+        wait()
         start = time.perf_counter()
-        device_ms = binding.dispatch().wait()
-        host.append((time.perf_counter() - start) * 1e3)
-        if device_ms is not None:
-            device.append(device_ms)
-    return Timing(statistics.median(host), statistics.median(device) if device else None)
+        for _ in range(repeats):
+            if device_ms:
+                results.append(action())
+            else:
+                action()  # a result that is kept would keep its memory from being used again
+        wait()
+        host_ms = (time.perf_counter() - start) * 1e3 / repeats
+        spans = [ms for result in results if device_ms and (ms := device_ms(result)) is not None]
+        yield Timing(host_ms, statistics.fmean(spans) if spans else None)
+
+
+def time_dispatches(binding: Binding, count: int, repeats: int = 1, warmups: int = 0) -> Timing:
+    """The medians of `count` timings, without the first `warmups`. The last always counts."""
+    runs = timings(binding.dispatch, binding.operator.device.wait, repeats, Dispatch.wait)
+    kept = list(islice(runs, min(warmups, count - 1), count))
+    on_device = [timing.device_ms for timing in kept if timing.device_ms is not None]
+    return Timing(
+        statistics.median_high(timing.host_ms for timing in kept),
+        statistics.median_high(on_device) if on_device else None,
+    )

@@ -1,9 +1,10 @@
-"""Which cells affect which, and how strongly, for any operator.
+"""Traces one cell of any operator, and finds the corners and jumps that a gradient hides.
 
-Both come from experiments on the float64 reference, so an operator need not describe them. A cell
-is read if some wild value in it changes the result; its sensitivity is a finite difference.
+Partners come from the operator's terms. Where those are too many to list, an input cell's are the
+outputs that some wild value in it changes. Slopes are finite differences of the float64 reference, from each side.
 """
 
+import contextlib
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -12,13 +13,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from gradview import reference
+from gradview.core.axis_links import TooLargeError
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, index_of
+from gradview.core.terms import all_cells, reads_of
+from gradview.trace.links import links_of
 
 MOST_CELLS_TRACED = 2**18  # in all of an operator's tensors
 MOST_LINKS = 600
 _SEARCH_SECONDS = 2.5
-_ONE_BY_ONE_SECONDS = 0.6
+_NUDGING_SECONDS = 1.0
+_RUNS_PER_NUDGE = 4
+_MOST_TERMS_LISTED = 2**20
 _RELATIVE_STEP, _STEP_AT_ZERO = 1e-5, 1e-7
 _ROUNDING = 16 * np.finfo(np.float64).eps
 _WANTED_ACCURACY = 1e-5
@@ -70,62 +76,73 @@ class Tracer:
         """The outputs that an input cell reaches, or the inputs that an output cell reads."""
         if tensor in self._inputs:
             return self._readers(tensor, index)
+        try:
+            found = links_of(
+                self._desc, self._inputs, tensor, tuple(np.array([at]) for at in index)
+            )
+        except TooLargeError:
+            return Trace([], False)
+        partners = [
+            (each.source, index_of(cell, self._inputs[each.source].shape), slope)
+            for each in found
+            for cell, slope in zip(
+                each.inputs[: MOST_LINKS + 1], each.slopes.tolist(), strict=False
+            )
+        ]
+        # Nudging takes several runs for each partner. Where that is too slow, the slopes of the
+        # operator's own terms serve, which exist only between floats.
+        nudges_all = _RUNS_PER_NUDGE * len(partners) * self._seconds_per_run < _NUDGING_SECONDS
         links: list[Link] = []
         deadline = time.monotonic() + _SEARCH_SECONDS
-        for name, values in self._inputs.items():
-            # Changing many cells at once can miss one that matters only when it alone wins.
-            one_by_one = 3 * values.size * self._seconds_per_run < _ONE_BY_ONE_SECONDS
-            groups = (
-                [range(n, n + 1) for n in range(values.size)]
-                if one_by_one
-                else [range(values.size)]
-            )
-            for cell in (c for cells in groups for c in self._sources(name, cells, tensor, index)):
-                if len(links) == MOST_LINKS or time.monotonic() > deadline:
+        for name, at, slope in partners[:MOST_LINKS]:
+            left = right = slope
+            if (
+                nudges_all
+                or not self._inputs[name].dtype.kind == self._outputs[tensor].dtype.kind == "f"
+            ):
+                if time.monotonic() > deadline:
                     return Trace(links, False)
-                at = index_of(cell, values.shape)
                 left, right = (float(side[tensor][index]) for side in self._slopes(name, at))
-                links.append(Link(name, at, left, right))
-        return Trace(links, True)
+            links.append(Link(name, at, left, right))
+        return Trace(links, len(partners) <= MOST_LINKS)
 
     def _readers(self, name: str, index: tuple[int, ...]) -> Trace:
         cell = int(np.ravel_multi_index(index, self._inputs[name].shape))
-        changes = list(self._changes(name, range(cell, cell + 1)))
+        changes = list(self._changes(name, cell))
         left, right = self._slopes(name, index)
         links: list[Link] = []
         for output, values in self._outputs.items():
-            for reached in np.flatnonzero(np.any([change[output] for change in changes], axis=0)):
+            is_reached = self._listing(name, cell, output)
+            for reached in np.flatnonzero(
+                np.any([is_reached, *(c[output] for c in changes)], axis=0)
+            ):
                 if len(links) == MOST_LINKS:
                     return Trace(links, False)
                 at = index_of(reached, values.shape)
                 links.append(Link(output, at, float(left[output][at]), float(right[output][at])))
         return Trace(links, True)
 
-    def _sources(self, name: str, cells: range, output: str, at: tuple[int, ...]) -> Iterator[int]:
-        """Halves `cells` again and again, dropping each part that the output does not read."""
-        if not any(change[output][at] for change in self._changes(name, cells)):
-            return
-        if len(cells) == 1:
-            yield cells[0]
-            return
-        for half in (cells[: len(cells) // 2], cells[len(cells) // 2 :]):
-            yield from self._sources(name, half, output, at)
+    def _listing(self, name: str, cell: int, output: str) -> Array:
+        """The output's cells that have this one among their terms, if they are few enough."""
+        sizes, listing = self._outputs[output].shape, np.zeros(self._outputs[output].size, bool)
+        if self._desc.cost.operations <= _MOST_TERMS_LISTED:
+            with contextlib.suppress(TooLargeError):
+                for read in reads_of(self._desc._terms(self._inputs, output, all_cells(sizes))):
+                    if read.tensor == name and read.is_exact:
+                        numbers = np.ravel_multi_index(read.cells, self._inputs[name].shape)
+                        listing |= (read.used & (numbers == cell)).any(axis=1)
+        return listing.reshape(sizes)
 
-    def _changes(self, name: str, cells: range) -> Iterator[dict[str, Array]]:
-        """For each wild value in turn, which output cells change when `cells` take it."""
+    def _changes(self, name: str, cell: int) -> Iterator[dict[str, Array]]:
+        """For each wild value in turn, which output cells change when `cell` takes it."""
         values = self._finite[name]
-        # Unequal, so that a change to many cells does not cancel out.
-        rng = np.random.default_rng(cells.start)
-        spread = 1 + rng.random(len(cells))
-        if values.dtype.kind == "f":
-            wild: list[Array | float] = [np.nan, _WILD * spread, -_WILD * spread]
-            wild += [rng.normal(0, _WILD, len(cells)) for _ in range(3 * (len(cells) > 1))]
-        else:
-            limits, own = np.iinfo(values.dtype), values.flat[cells.start : cells.stop]
-            wild = [own + (spread * 3 - 2).astype(values.dtype), limits.max, limits.min]
+        wild: list[float] = [np.nan, _WILD, -_WILD]
+        if values.dtype.kind != "f":
+            limits, own = np.iinfo(values.dtype), int(values.flat[cell])
+            wild = [own + (own < limits.max), limits.max, limits.min]
         for value in wild:
             changed = values.copy()
-            changed.flat[cells.start : cells.stop] = value
+            changed.flat[cell] = value
             outputs = self._run(self._finite | {name: changed})
             yield {
                 output: ~(

@@ -5,42 +5,34 @@ import numpy as np
 from gradview.network import Network
 from gradview.operators.optimizers.adam import AdamOptimizerDesc
 from gradview.runtime.commands import CommandList
+from gradview.runtime.program import Step, Workspace
 
 
 class Adam:
     def __init__(self, network: Network) -> None:
-        self._network = network
-        allocate = network.device.allocate
-        self._step = allocate(4)
-        self._moments = {
-            name: (allocate(network.tensors[name]), allocate(network.tensors[name]))
+        self._network, device = network, network.device
+        moments = {
+            f"{kind} of {name}": device.allocate(network.tensors[name])
             for name in network.parameters
+            for kind in ("mean", "square")
         }
+        self._workspace = Workspace(
+            device, {**network.buffers, **moments, "step": device.allocate(4)}
+        )
         # The learning rate is a field of the descriptor, so each rate has a command list.
         self._updates: dict[float, CommandList] = {}
 
     def update(self, step: int, learning_rate: float) -> None:
         """Queue one update from the gradients of the last backward pass. Steps count from 1."""
         if learning_rate not in self._updates:
-            self._updates[learning_rate] = self._record(learning_rate)
-        self._step.write(np.array([step], np.uint32))
+            steps = (self._step(name, learning_rate) for name in self._network.parameters)
+            self._updates[learning_rate] = self._workspace.record(steps)
+        self._workspace.buffers["step"].write(np.array([step], np.uint32))
         self._updates[learning_rate].execute()
 
-    def _record(self, learning_rate: float) -> CommandList:
-        network = self._network
-        commands = network.device.command_list()
-        for name, (first, second) in self._moments.items():
-            count = network.tensors[name].element_count
-            desc = AdamOptimizerDesc.of_sizes(count, LearningRate=learning_rate)
-            binding = network.device.compile(desc).bind(
-                InputParametersTensor=network.buffers[name],
-                InputFirstMomentTensor=first,
-                InputSecondMomentTensor=second,
-                GradientTensor=network.buffers[f"d{name}"],
-                TrainingStepTensor=self._step,
-                OutputParametersTensor=network.buffers[name],
-                OutputFirstMomentTensor=first,
-                OutputSecondMomentTensor=second,
-            )
-            commands.record(binding)
-        return commands
+    def _step(self, name: str, learning_rate: float) -> Step:
+        count = self._network.tensors[name].element_count
+        desc = AdamOptimizerDesc.of_sizes(count, LearningRate=learning_rate)
+        in_place = (name, f"mean of {name}", f"square of {name}")
+        names = (*in_place, f"d{name}", "step", *in_place)
+        return Step(desc, dict(zip(desc.tensors, names, strict=True)))

@@ -8,14 +8,11 @@ import numpy as np
 
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array
+from gradview.core.terms import Arrays, Cells, WeightedSum, all_cells
 from gradview.reference import Expected
 from gradview.reference.comparison import Comparison, compare_with
 
 Outputs = Mapping[str, Expected]
-
-
-class TooLargeError(Exception):
-    """WorkedSteps this out would take more memory than a diagnosis is worth."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +56,15 @@ class Case:
             earlier = np.where(np.isfinite(expected.slack), expected.slack, 0)
             expected = replace(expected, slack=earlier + self.print_slack[name])
         return compare_with(expected, self.given[name])
+
+
+def sum_of(desc: OperatorDesc, inputs: Arrays, cells: Cells | None = None) -> WeightedSum | None:
+    """For some cells of the output, or all in row-major order. None if they are no sums."""
+    (name, output), *others = desc.outputs.items()
+    if others or desc.data_type.dtype.kind != "f":
+        return None
+    # One cell tells the kind, before all of them are listed.
+    if not isinstance(desc._terms(inputs, name, all_cells([1] * output.rank)), WeightedSum):
+        return None
+    terms = desc._terms(inputs, name, all_cells(output.Sizes) if cells is None else cells)
+    return terms if isinstance(terms, WeightedSum) else None

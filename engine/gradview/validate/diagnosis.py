@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gradview.validate.case import Case, TooLargeError
+from gradview.core.axis_links import TooLargeError
+from gradview.validate.case import Case
 from gradview.validate.mistakes import MISTAKES, Mistake
 from gradview.validate.mistakes.variant import Variant
 from gradview.validate.report import Explanation

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from gradview import reference
+from gradview.core.axis_links import TooLargeError
 from gradview.core.operator import OperatorDesc, Sample
 from gradview.core.tensor import Array
 from gradview.operators.resampling.definitions import ResampleGradDesc
-from gradview.validate.case import Case, TooLargeError
+from gradview.validate.case import Case
 from gradview.validate.mistakes import MISTAKES
 
 _MOST_CELLS_FOR_RIVALS = 2**16

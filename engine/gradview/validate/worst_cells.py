@@ -7,12 +7,13 @@ from fractions import Fraction
 import numpy as np
 
 from gradview import reference
+from gradview.core.axis_links import TooLargeError
 from gradview.core.tensor import Array, index_of
+from gradview.core.terms import Factor, WeightedSum
 from gradview.reference.activation import activated
 from gradview.trace.nudging import MOST_CELLS_TRACED, Link, Tracer
-from gradview.validate.case import Case, TooLargeError
+from gradview.validate.case import Case, sum_of
 from gradview.validate.report import Read, WrongCell, number_text
-from gradview.validate.terms import Factor, Terms, terms_of
 
 MOST_CELLS = 5
 _MOST_TERMS_WRITTEN = 12
@@ -38,7 +39,7 @@ def worst_cells(case: Case) -> tuple[WrongCell, ...]:
 
 def _with_sum(case: Case, cell: WrongCell, deadline: float) -> WrongCell:
     try:
-        terms = terms_of(case.desc, case.inputs, tuple(np.array([at]) for at in cell.index))
+        terms = sum_of(case.desc, case.inputs, tuple(np.array([at]) for at in cell.index))
     except TooLargeError:
         return cell
     if terms:
@@ -49,7 +50,7 @@ def _with_sum(case: Case, cell: WrongCell, deadline: float) -> WrongCell:
     return _from_trace(case, cell)
 
 
-def _from_terms(cell: WrongCell, terms: Terms) -> WrongCell:
+def _from_terms(cell: WrongCell, terms: WeightedSum) -> WrongCell:
     columns = np.flatnonzero(terms.used[0])
     read = [factor for factor in terms.factors if factor.tensor]
     reads = [_read(factor, (0, k)) for k in columns[:_MOST_READS] for factor in read]

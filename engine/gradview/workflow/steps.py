@@ -14,47 +14,39 @@ Weights = list[dict[str, Array]]
 
 def create(image: Array, scale: int, fused: bool) -> list[gv.OperatorDesc]:
     _, _, h, w = image.shape
-    small = gv.TensorDesc.packed((1, 3, h, w))
-    large = small.replace(Sizes=(1, 3, h * scale, w * scale))
-    # A margin of repeated edge, for the filter to use up.
-    framed = small.replace(Sizes=(1, 3, (h + 2) * scale, (w + 2) * scale))
-    owned = small.replace(Sizes=(1, 1, 1, 1), Flags="OWNED_BY_DML")
+    graph = gv.Graph()
+    enlarged = graph.apply(
+        gv.Resample1Desc,
+        graph.input("image", image.shape),
+        # A margin of repeated edge, for the filter to use up.
+        OutputTensor=(1, 3, (h + 2) * scale, (w + 2) * scale),
+        InterpolationMode="LINEAR",
+        Scales=(1, 1, scale, scale),
+        InputPixelOffsets=(0, 0, 0.5, 0.5),
+        OutputPixelOffsets=(0, 0, scale - 0.5, scale - 0.5),
+    )
+    sharpened = graph.apply(
+        gv.ConvolutionDesc,
+        enlarged,
+        FilterTensor=graph.input("sharpen", (3, 1, 3, 3)),
+        Dilations=scale,
+        GroupCount=3,
+    )
+    normalised = graph.apply(
+        gv.MeanVarianceNormalization1Desc,
+        sharpened,
+        ScaleTensor=graph.input("gain", (1, 1, 1, 1)),
+        BiasTensor=graph.input("bias", (1, 1, 1, 1)),
+        Axes=(1, 2, 3),
+    )
+    graph.output("result", graph.apply(gv.ActivationSigmoidDesc, normalised))
 
-    descs: list[gv.OperatorDesc] = [
-        gv.Resample1Desc(
-            InputTensor=small,
-            OutputTensor=framed,
-            InterpolationMode=gv.InterpolationMode.LINEAR,
-            Scales=(1, 1, scale, scale),
-            InputPixelOffsets=(0, 0, 0.5, 0.5),
-            OutputPixelOffsets=(0, 0, scale - 0.5, scale - 0.5),
-        ),
-        gv.ConvolutionDesc(
-            InputTensor=framed,
-            FilterTensor=owned.replace(Sizes=(3, 1, 3, 3)),
-            OutputTensor=large,
-            Mode=gv.ConvolutionMode.CROSS_CORRELATION,
-            Direction=gv.ConvolutionDirection.FORWARD,
-            Strides=(1, 1),
-            Dilations=(scale, scale),
-            StartPadding=(0, 0),
-            EndPadding=(0, 0),
-            OutputPadding=(0, 0),
-            GroupCount=3,
-        ),
-        gv.MeanVarianceNormalization1Desc(
-            InputTensor=large,
-            ScaleTensor=owned,
-            BiasTensor=owned,
-            OutputTensor=large,
-            Axes=(1, 2, 3),
-            NormalizeVariance=True,
-            Epsilon=1e-5,
-            FusedActivation=gv.Activation(Type="SIGMOID") if fused else None,
-        ),
-    ]
-    if not fused:
-        descs.append(gv.ActivationSigmoidDesc(InputTensor=large, OutputTensor=large))
+    descs = []
+    for step in graph.steps(fuse=fused):
+        # The weights never change, so each operator may keep its own copy.
+        _, *weights = step.desc.inputs.items()
+        owned = {name: tensor.replace(Flags="OWNED_BY_DML") for name, tensor in weights}
+        descs.append(step.desc.with_tensors(owned))
     return descs
 
 

@@ -3,18 +3,19 @@
 import inspect
 import statistics
 import textwrap
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from gradview.core.tensor import Array, TensorDesc
 from gradview.reference.comparison import Comparison, compare
 from gradview.runtime.device import Device
+from gradview.runtime.timing import timings
 from gradview.workflow import steps
 
+T = TypeVar("T")
 STEPS: dict[str, Callable[..., object]] = {
     "Create": steps.create,
     "Compile": steps.compile_all,
@@ -51,30 +52,24 @@ class Upscaler:
         self.run_count = 0
         self.spans: list[tuple[float, float]] | None = None
         self._device_ms: list[float] = []
-        with self._timed("Create"):
-            self.descs = steps.create(image, scale, fused)
-        with self._timed("Compile"):
-            self.operators = steps.compile_all(device, self.descs)
-        with self._timed("Initialise"):
-            self.weights = steps.initialise(device, self.operators)[: len(self.descs)]
-        with self._timed("Bind"):
-            self._buffers, bindings = steps.bind(device, self.operators, image)
-        with self._timed("Record"):
-            self._commands = steps.record(device, bindings)
+        self.descs = self._timed("Create", steps.create, image, scale, fused)
+        self.operators = operators = self._timed("Compile", steps.compile_all, device, self.descs)
+        weights = self._timed("Initialise", steps.initialise, device, operators)
+        self.weights = weights[: len(self.descs)]
+        self._buffers, bindings = self._timed("Bind", steps.bind, device, operators, image)
+        self._commands = self._timed("Record", steps.record, device, bindings)
         self.execute()
 
-    @contextmanager
-    def _timed(self, step: str) -> Iterator[None]:
-        self.device.wait()
-        start = time.perf_counter()
-        yield
-        self.device.wait()
-        self.host_ms[step] = (time.perf_counter() - start) * 1e3
+    def _timed(self, step: str, function: Callable[..., T], *arguments: object) -> T:
+        results: list[T] = []
+        runs = timings(lambda: results.append(function(*arguments)), self.device.wait)
+        self.host_ms[step] = next(runs).host_ms
+        return results[0]
 
     def execute(self) -> None:
         """Run the recorded command list once more."""
-        with self._timed("Execute"):
-            self.spans, self.result = steps.execute(self._commands, self.operators, self._buffers)
+        arguments = (self._commands, self.operators, self._buffers)
+        self.spans, self.result = self._timed("Execute", steps.execute, *arguments)
         self.run_count += 1
         if self.spans:
             self._device_ms.append(self.spans[-1][1])

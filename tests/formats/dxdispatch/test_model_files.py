@@ -16,8 +16,7 @@ import gradview as gv
 from gradview.formats.dxdispatch.files import MemoryFiles
 from gradview.formats.dxdispatch.limits import Limits
 from gradview.formats.dxdispatch.loader import load_model, load_uploaded
-from gradview.formats.dxdispatch.writer import as_zip
-from gradview.formats.tensors.writers import as_npy
+from gradview.formats.tensors.writers import as_npy, as_zip
 from support.models import adding, events_of, floats, holding, printed, resource_lines, uploads
 
 VALUES = np.float32([[1, 2, 3], [4, 5, 6]])

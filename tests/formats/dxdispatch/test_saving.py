@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 import gradview as gv
+from gradview.core.sampling import random_inputs
 from gradview.core.unions import union_fields
 from gradview.formats.code.script import as_script
 from gradview.formats.dxdispatch.events import Dispatched
 from gradview.formats.dxdispatch.files import MemoryFiles
-from gradview.formats.dxdispatch.writer import as_model, as_zip
+from gradview.formats.dxdispatch.writer import as_model
+from gradview.formats.tensors.writers import as_zip
 from support.models import events_of
-from support.operators import OPERATORS, draw_in_type, name_of, random_inputs, with_random_strides
+from support.operators import OPERATORS, draw_in_type, name_of, with_random_strides
 
 AWKWARD_NAMES = ['"""\nraise SystemExit\n\\', "../é {x}", "../É {x}"]
 

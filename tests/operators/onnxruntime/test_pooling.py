@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import gradview as gv
+from gradview.core.sampling import random_inputs
 from gradview.core.tensor import as_stored
 from support.onnx_oracle import assert_reference_matches, run_onnx
-from support.operators import random_inputs, with_random_strides
+from support.operators import with_random_strides
 
 
 def cases(name):

@@ -5,8 +5,9 @@ import pytest
 
 import gradview as gv
 from gradview.core.axes import draw_axes, draw_sizes
+from gradview.core.sampling import random_inputs
 from support.onnx_oracle import assert_reference_matches, run_onnx
-from support.operators import random_inputs, with_random_strides
+from support.operators import with_random_strides
 
 NODES = {
     "AVERAGE": "ReduceMean",

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from gradview.core.sampling import random_inputs
 from gradview.operators.resampling.conventions import CONVENTIONS
 from gradview.trace.resampled_axes import float32_picks, ties
 from support.onnx_oracle import assert_reference_matches, run_onnx
-from support.operators import random_inputs, with_random_strides
+from support.operators import with_random_strides
 
 ONNX_CONVENTIONS = [name for name in CONVENTIONS if name.startswith("ONNX")]
 

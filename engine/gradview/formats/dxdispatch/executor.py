@@ -1,14 +1,13 @@
 """Runs a model's commands on a device."""
 
 import math
-import statistics
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from gradview.core.errors import DescriptorError
+from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, TensorDesc
 from gradview.core.wording import bytes_text
 from gradview.formats.dxdispatch.bindings import Source
@@ -21,10 +20,11 @@ from gradview.formats.dxdispatch.sources import is_picture
 from gradview.formats.tensors.writers import as_npy, as_picture
 from gradview.reference.comparison import compare
 from gradview.runtime.buffer import Buffer
-from gradview.runtime.compiled import Binding, CompiledOperator
+from gradview.runtime.compiled import CompiledOperator
 from gradview.runtime.device import Device
+from gradview.runtime.program import Step, Workspace
 from gradview.runtime.run import run
-from gradview.runtime.timing import Timing
+from gradview.runtime.timing import time_dispatches
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class _Executor:
     def __init__(self, model: Model, device: Device, options: Options) -> None:
         self._model, self._device, self._options = model, device, options
         self._reads_tensors = options.compare or options.keep_tensors
-        self._buffers = _uploaded(model, device)
+        self._workspace = Workspace(device, _uploaded(model, device))
         self._operators: dict[str, CompiledOperator] = {}
         self._owned_values: dict[str, dict[str, Array]] = {}
         for command in model.commands:
@@ -66,9 +66,11 @@ class _Executor:
 
     def dispatch(self, command: DispatchCommand) -> Dispatched:
         name, options = command.dispatchable, self._options
-        desc, views = self._model.dispatchables[name].desc, self._views(command.bindings)
-        inputs = self._owned_values[name] | self._tensors(desc.inputs, views)
-        timing = _timed(self._operators[name].bind(**views), options)
+        desc = self._model.dispatchables[name].desc
+        step = _step(desc, command.bindings)
+        inputs = self._owned_values[name] | self._tensors(step, desc.inputs)
+        binding = self._operators[name].bind(**self._workspace.views(step))
+        timing = time_dispatches(binding, options.iterations, options.repeats, options.warmups)
 
         written = {command.bindings[field] for field in desc.outputs}
         in_place = any(command.bindings.get(field) in written for field in desc.inputs)
@@ -76,7 +78,7 @@ class _Executor:
             # Each run fed the next, so the buffers no longer hold the answer to `inputs`.
             outputs = run(desc, inputs, device=self._device)
         else:
-            outputs = self._tensors(desc.outputs, views)
+            outputs = self._tensors(step, desc.outputs)
         comparisons = compare(desc, inputs, outputs) if options.compare else {}
         if not options.keep_tensors:
             return Dispatched(name, desc, options.iterations, timing, {}, {}, comparisons)
@@ -107,23 +109,21 @@ class _Executor:
         dispatchable = self._model.dispatchables[name]
         with Node(None, "dispatchables").child(name).blamed():
             self._operators[name] = self._device.compile(dispatchable.desc)
-        views = self._views(dispatchable.owned)
-        self._operators[name].initialize(**views)
-        self._owned_values[name] = self._tensors(dispatchable.desc.inputs, views)
+        step = _step(dispatchable.desc, dispatchable.owned)
+        self._operators[name].initialize(**self._workspace.views(step))
+        self._owned_values[name] = self._tensors(step, dispatchable.desc.inputs)
 
-    def _views(self, sources: Mapping[str, Source]) -> dict[str, Buffer]:
-        return {name: self._buffers[s.resource].view(s.offset) for name, s in sources.items()}
-
-    def _tensors(
-        self, tensors: Mapping[str, TensorDesc], views: Mapping[str, Buffer]
-    ) -> dict[str, Array]:
-        if not self._reads_tensors:
-            return {}
-        return {name: views[name].read(tensor) for name, tensor in tensors.items() if name in views}
+    def _tensors(self, step: Step, tensors: Mapping[str, TensorDesc]) -> dict[str, Array]:
+        return self._workspace.read(step, tensors) if self._reads_tensors else {}
 
     def _bytes(self, resource: str, count: int) -> Array:
         words = TensorDesc.packed((math.ceil(count / 4),), "UINT32")
-        return self._buffers[resource].read(words).view(np.uint8)[:count]
+        return self._workspace.buffers[resource].read(words).view(np.uint8)[:count]
+
+
+def _step(desc: OperatorDesc, sources: Mapping[str, Source]) -> Step:
+    names = {name: source.resource for name, source in sources.items()}
+    return Step(desc, names, offsets={name: source.offset for name, source in sources.items()})
 
 
 def _uploaded(model: Model, device: Device) -> dict[str, Buffer]:
@@ -145,21 +145,3 @@ def _uploaded(model: Model, device: Device) -> dict[str, Buffer]:
     for name, resource in model.resources.items():
         buffers[name].write(resource.values)
     return buffers
-
-
-def _timed(binding: Binding, options: Options) -> Timing:
-    device = binding.operator.device
-    device.wait()
-    host_ms, device_ms = [], []
-    for _ in range(options.iterations):
-        start = time.perf_counter()
-        dispatches = [binding.dispatch() for _ in range(options.repeats)]
-        device.wait()
-        host_ms.append((time.perf_counter() - start) * 1e3 / options.repeats)
-        if spans := [span for dispatch in dispatches if (span := dispatch.wait()) is not None]:
-            device_ms.append(statistics.fmean(spans))
-    cold = min(options.warmups, options.iterations - 1)
-    return Timing(
-        statistics.median_high(host_ms[cold:]),
-        statistics.median_high(device_ms[cold:]) if device_ms else None,
-    )

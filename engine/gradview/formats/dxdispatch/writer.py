@@ -1,10 +1,8 @@
 """An experiment as a DxDispatch model that keeps to DxDispatch's strict rules."""
 
-import io
 import json
 import math
 import re
-import zipfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,17 +40,6 @@ def as_model(
     for name, (desc, values) in dispatches.items():
         builder.add(name, desc, values, f"{name}." if len(dispatches) > 1 else "")
     return {MODEL_FILE: f"{_formatted(builder.model)}\n".encode(), **builder.files}
-
-
-def as_zip(files: Mapping[str, bytes]) -> bytes:
-    """The same files always give the same bytes."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o644 << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=1)
-    return buffer.getvalue()
 
 
 class _Builder:

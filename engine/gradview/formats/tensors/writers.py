@@ -5,6 +5,8 @@ import io
 import os
 import secrets
 import shutil
+import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +25,21 @@ def as_npy(array: Array) -> bytes:
     file = io.BytesIO()
     np.save(file, np.asarray(array, order="C"), allow_pickle=False)
     return file.getvalue()
+
+
+def as_npz(arrays: Mapping[str, Array]) -> bytes:
+    return as_zip({f"{name}.npy": as_npy(array) for name, array in arrays.items()})
+
+
+def as_zip(files: Mapping[str, bytes]) -> bytes:
+    """The same files always give the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return buffer.getvalue()
 
 
 def as_csv(array: Array) -> bytes:

@@ -1,7 +1,8 @@
 """Convolution."""
 
+import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -10,16 +11,23 @@ from gradview.core.activation import Activation
 from gradview.core.enums import DmlEnum
 from gradview.core.errors import DescriptorError
 from gradview.core.launch import Launch
-from gradview.core.operator import Input, OperatorDesc, OptionalInput, Output, Sample
+from gradview.core.operator import Family, Input, OperatorDesc, OptionalInput, Output, Sample
 from gradview.core.record import CountOf
 from gradview.core.rules import require_one_per_axis, require_sizes
 from gradview.core.scalars import Size, UInt
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Gradients, Site
 from gradview.core.wording import counted, sizes_text
+from gradview.operators.convolution.gradients import convolution_gradients
 from gradview.operators.convolution.plan import plan_convolution
+from gradview.operators.convolution.terms import convolution_terms
 from gradview.operators.matrix.fusing import FUSED_HELP, draw_activation
-
-__all__ = ["ConvolutionDesc", "ConvolutionDirection", "ConvolutionMode"]
 
 # The fields with a value for each spatial axis, and the value that changes nothing.
 _PER_AXIS = {"Strides": 1, "Dilations": 1, "StartPadding": 0, "EndPadding": 0, "OutputPadding": 0}
@@ -35,18 +43,6 @@ class ConvolutionDirection(DmlEnum):
     BACKWARD = "BACKWARD"
 
 
-def _output_sizes(x: tuple[int, ...], w: tuple[int, ...], fields: Mapping[str, Any]) -> list[int]:
-    """DirectML's formula. Sizes below 1 mean that the fields do not fit together."""
-    is_forward = fields["Direction"] == "FORWARD"
-    sizes = [x[0], w[0] if is_forward else w[1] * fields["GroupCount"]]
-    axes = zip(x[2:], w[2:], *(fields[name] for name in _PER_AXIS), strict=True)
-    for size, taps, stride, dilation, start, end, extra in axes:
-        overhang = dilation * (taps - 1) + 1 - start - end
-        summed = (size - overhang) // stride + 1 if is_forward else (size - 1) * stride + overhang
-        sizes.append(summed + extra)
-    return sizes
-
-
 class ConvolutionDesc(OperatorDesc):
     """Slides a filter over the input and adds up the products at each position.
 
@@ -54,6 +50,19 @@ class ConvolutionDesc(OperatorDesc):
     """
 
     operator_type = "CONVOLUTION"
+    family = Family.CONVOLUTION
+    is_product = True
+    usual: ClassVar[Mapping[str, Any]] = {
+        "Mode": "CROSS_CORRELATION",
+        "Direction": "FORWARD",
+        "GroupCount": 1,
+        **_PER_AXIS,
+    }
+    leading_axes = 2
+    why_sized = "for this input, filter, stride and padding"
+    free_sizes_follow = ("InputTensor.Sizes", "FilterTensor.Sizes", "Direction", *_PER_AXIS)
+    starter = "convolution/starters/convolution.cl"
+    everyday_names = ("conv", "conv2d", "filter", "deconvolution", "transposed convolution")
     formula = (
         "FORWARD: Y[m, o] = Bias[m] + Σ W[m, c, k] × X[c, o × Stride + k × Dilation − Start]\n"
         "BACKWARD: Y[m, i × Stride + k × Dilation − Start] += W[c, m, k] × X[c, i], from Bias[m]\n"
@@ -117,29 +126,16 @@ class ConvolutionDesc(OperatorDesc):
     FusedActivation: Annotated[Activation | None, Field(description=FUSED_HELP)] = None
 
     @classmethod
-    def _fitted(
-        cls, x: tuple[int, ...], w: tuple[int, ...], has_bias: bool = False, **changes: Any
-    ) -> Self:
-        """A plain convolution with some fields changed, and the output that follows."""
-        fields: dict[str, Any] = {
-            "Mode": "CROSS_CORRELATION",
-            "Direction": "FORWARD",
-            "GroupCount": 1,
-            **{name: (plain,) * (len(x) - 2) for name, plain in _PER_AXIS.items()},
-            **changes,
-        }
-        y = tuple(_output_sizes(x, w, fields))
-        bias = (1, y[1], *[1] * (len(x) - 2)) if has_bias else None
-        return cls.from_sizes(
-            InputTensor=x, FilterTensor=w, BiasTensor=bias, OutputTensor=y, **fields
-        )
+    def of_sizes(cls, x: Sizes, w: Sizes, has_bias: bool = False, **fields: Any) -> Self:
+        desc = cls.create(InputTensor=x, FilterTensor=w, **fields)
+        return desc.replace(BiasTensor=TensorDesc.packed(desc._bias_sizes)) if has_bias else desc
 
     @classmethod
     def samples(cls) -> list[Sample]:
         square = np.pad(np.ones((4, 4)), 2).reshape(1, 1, 8, 8)
         sobel = np.outer([1, 2, 1], [-1, 0, 1]).reshape(1, 1, 3, 3)
         padded: dict[str, Any] = {"StartPadding": (1, 1), "EndPadding": (1, 1)}
-        layer = cls._fitted(
+        layer = cls.of_sizes(
             (1, 2, 7, 7),
             (3, 2, 3, 3),
             has_bias=True,
@@ -147,11 +143,11 @@ class ConvolutionDesc(OperatorDesc):
             FusedActivation={"Type": "RELU"},
             **padded,
         )
-        transposed = cls._fitted((1, 1, 3, 3), (1, 1, 3, 3), Direction="BACKWARD", Strides=(2, 2))
+        transposed = cls.of_sizes((1, 1, 3, 3), (1, 1, 3, 3), Direction="BACKWARD", Strides=(2, 2))
         return [
             Sample(
                 "A 3×3 filter finds vertical edges",
-                cls._fitted(square.shape, sobel.shape),
+                cls.of_sizes(square.shape, sobel.shape),
                 {"InputTensor": square, "FilterTensor": sobel},
             ),
             Sample("A layer with padding, stride 2, bias and ReLU", layer),
@@ -162,9 +158,9 @@ class ConvolutionDesc(OperatorDesc):
             ),
             Sample(
                 "Depthwise and dilated",
-                cls._fitted((1, 2, 8, 8), (2, 1, 3, 3), GroupCount=2, Dilations=(2, 2)),
+                cls.of_sizes((1, 2, 8, 8), (2, 1, 3, 3), GroupCount=2, Dilations=(2, 2)),
             ),
-            Sample("A volume, in 3D", cls._fitted((1, 1, 3, 5, 5), (1, 1, 2, 2, 2))),
+            Sample("A volume, in 3D", cls.of_sizes((1, 1, 3, 5, 5), (1, 1, 2, 2, 2))),
         ]
 
     @classmethod
@@ -181,7 +177,7 @@ class ConvolutionDesc(OperatorDesc):
         )
         while True:
             try:
-                return cls._fitted(
+                return cls.of_sizes(
                     (batch, groups * inputs, *per_axis(1, 2, 3, 5, 18 // axes)),
                     (*channels, *per_axis(1, 2, 3, 4)),
                     has_bias=rng.random() < 0.5,
@@ -201,26 +197,41 @@ class ConvolutionDesc(OperatorDesc):
     def _check(self) -> None:
         require_one_per_axis(self, self.InputTensor.rank - 2, *_PER_AXIS, axis="spatial axis")
         self._check_channels()
-        sizes = _output_sizes(self.InputTensor.Sizes, self.FilterTensor.Sizes, dict(self))
-        for axis, size in enumerate(sizes[2:]):
+        for axis, size in enumerate(self._spatial_sizes):
             self._check_room(axis, size)
-        bias = (1, sizes[1], *[1] * len(self.Strides))
-        require_sizes(self, "BiasTensor", bias, "(one value per output channel)")
+        require_sizes(self, "BiasTensor", self._bias_sizes, "(one value per output channel)")
 
-        why = "for this input, filter, stride and padding"
-        if self.Direction == "BACKWARD":
-            why += " (the spatial sizes may be larger)"
-            sizes[2:] = [max(size, 1) for size in sizes[2:]]
-            given = self.OutputTensor.Sizes
-            if given == (*sizes[:2], *map(max, sizes[2:], given[2:])):
-                return
-        require_sizes(self, "OutputTensor", sizes, why)
+    def _check_outputs(self) -> None:
+        least, given = self.output_sizes()["OutputTensor"], self.OutputTensor.Sizes
+        if self.Direction == "FORWARD":
+            super()._check_outputs()
+        elif given != (*least[:2], *map(max, least[2:], given[2:])):
+            why = f"{self.why_sized} (the spatial sizes may be larger)"
+            require_sizes(self, "OutputTensor", least, why)
 
-    def _usual_output_sizes(self, edited: str) -> dict[str, tuple[int, ...]]:
-        if edited not in ("InputTensor.Sizes", "FilterTensor.Sizes", "Direction", *_PER_AXIS):
-            return {}
-        sizes = _output_sizes(self.InputTensor.Sizes, self.FilterTensor.Sizes, dict(self))
-        return {"OutputTensor": tuple(max(size, 1) for size in sizes)}
+    @property
+    def _spatial_sizes(self) -> list[int]:
+        """DirectML's formula. Sizes below 1 mean that the fields do not fit together."""
+        fields = (getattr(self, name) for name in _PER_AXIS)
+        axes = zip(self.InputTensor.Sizes[2:], self.FilterTensor.Sizes[2:], *fields, strict=True)
+        sizes = []
+        for size, taps, stride, dilation, start, end, extra in axes:
+            overhang = dilation * (taps - 1) + 1 - start - end
+            if self.Direction == "FORWARD":
+                sizes.append((size - overhang) // stride + 1 + extra)
+            else:
+                sizes.append((size - 1) * stride + overhang + extra)
+        return sizes
+
+    @property
+    def _bias_sizes(self) -> Sizes:
+        first, second, *window = self.FilterTensor.Sizes
+        channels = first if self.Direction == "FORWARD" else second * self.GroupCount
+        return (1, channels, *[1] * len(window))
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        spatial = (max(size, 1) for size in self._spatial_sizes)
+        return {"OutputTensor": (self.InputTensor.Sizes[0], self._bias_sizes[1], *spatial)}
 
     def _check_channels(self) -> None:
         channels, groups = self.InputTensor.Sizes[1], self.GroupCount
@@ -262,3 +273,13 @@ class ConvolutionDesc(OperatorDesc):
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plan_convolution(self, tuning)
+
+    def _operations(self) -> int:
+        positions = self.OutputTensor if self.Direction == "FORWARD" else self.InputTensor
+        return 2 * positions.element_count * math.prod(self.FilterTensor.Sizes[1:])
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return convolution_terms(self, inputs, cells)
+
+    def _gradients(self, at: Site) -> Gradients:
+        return convolution_gradients(self, at)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, Scratch, assemble, ceil_div
+from gradview.core.launch import Argument, Launch, Scratch, ceil_div
 from gradview.core.tensor import TensorDesc
 from gradview.core.tuning import ProductTile, Tuning
 from gradview.planning.copying import Box, box_in, copy_box
@@ -13,11 +13,11 @@ from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.fusion import fused_macro, fused_parameters
 from gradview.planning.product import best_tile, product_launch
 from gradview.planning.product_sums import Product
+from gradview.planning.source import assemble
 
 if TYPE_CHECKING:
     from gradview.operators.convolution.definition import ConvolutionDesc
 
-_FILES = ["pointwise/activation.cl", "convolution/shape.cl"]
 _SPATIAL_AXES = 3
 _UNUSED_AXIS = (1, 1, 1, 1, 1, 1, 0, 0, 0, 0)
 # Fewer channels than this do not fill a tile's depth by themselves.
@@ -37,9 +37,11 @@ def plan_convolution(desc: "ConvolutionDesc", tuning: Tuning) -> list[Launch]:
 
 
 def _plain(desc: "ConvolutionDesc", fixed: dict[str, str], only_nan: bool = False) -> Launch:
-    files = [*_FILES, "common/long_sum.cl", "convolution/plain.cl"]
     kernel = assemble(
-        "convolution", desc.data_type, files, fused_macro(desc.FusedActivation) | fixed
+        "convolution",
+        desc.data_type,
+        ["convolution/plain.cl"],
+        fused_macro(desc.FusedActivation) | fixed,
     )
     table = table_of(_shape(desc, desc.FilterTensor))
     count = desc.OutputTensor.element_count
@@ -63,11 +65,11 @@ def _tiled(
         **_fixed_shape(desc, given),
         "HAS_BIAS": str(int(desc.BiasTensor is not None)),
     }
-    files, operands = [*_FILES, "convolution/as_product.cl"], _operands(desc, filter_memory)
+    file, operands = "convolution/as_product.cl", _operands(desc, filter_memory)
     return [
         *copies,
         product_launch(
-            "convolution_tiled", desc.data_type, files, defines, operands, product, tile, tuning
+            "convolution_tiled", desc.data_type, file, defines, operands, product, tile, tuning
         ),
     ]
 

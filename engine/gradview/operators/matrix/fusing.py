@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-__all__: list[str] = []
-
 FUSED_HELP = "An activation that the same kernel applies to each finished sum."
 # Few, because each is another kernel to build.
 _DRAWN_ACTIVATIONS = (None, None, {"Type": "RELU"}, {"Type": "CLIP", "Min": -20, "Max": 30.5})

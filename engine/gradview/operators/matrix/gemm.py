@@ -1,22 +1,30 @@
 """Matrix multiplication."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from gradview.core.activation import Activation
+from gradview.core.axis_links import require_few
 from gradview.core.enums import DmlEnum
 from gradview.core.launch import Launch
-from gradview.core.operator import Input, OperatorDesc, OptionalInput, Output, Sample
+from gradview.core.operator import Family, Input, OperatorDesc, OptionalInput, Output, Sample
 from gradview.core.rules import require_sizes
 from gradview.core.scalars import Float
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+    WeightedSum,
+    factor_of,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Gradients, Site, Value, apply
 from gradview.operators.matrix.fusing import FUSED_HELP, draw_activation
 from gradview.operators.matrix.plan import plan_gemm
-
-__all__ = ["GemmDesc", "MatrixTransform"]
 
 
 class MatrixTransform(DmlEnum):
@@ -32,6 +40,12 @@ class GemmDesc(OperatorDesc):
     """Multiplies two matrices, or two batches of them, and can add a third: a dense layer."""
 
     operator_type = "GEMM"
+    family = Family.MATRIX
+    is_product = True
+    usual: ClassVar[Mapping[str, Any]] = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 1}
+    why_sized = "for this product"
+    starter = "matrix/starters/gemm.cl"
+    everyday_names = ("matmul", "dense", "linear", "fully connected", "matrix product")
     formula = "Y[m, n] = FusedActivation(Alpha × Σₖ A[m, k] × B[k, n] + Beta × C[m, n])"
     ranks = range(2, 5)
     differences = (
@@ -59,19 +73,16 @@ class GemmDesc(OperatorDesc):
     FusedActivation: Annotated[Activation | None, Field(description=FUSED_HELP)] = None
 
     @classmethod
-    def _product(cls, m: int, k: int, n: int, batch: tuple[int, ...] = (), **changes: Any) -> Self:
-        fields: dict[str, Any] = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 1}
-        fields |= changes
-        return cls.from_sizes(
-            ATensor=_transformed((*batch, m, k), fields["TransA"]),
-            BTensor=_transformed((*batch, k, n), fields["TransB"]),
-            OutputTensor=(*batch, m, n),
+    def of_sizes(cls, m: int, k: int, n: int, batch: Sizes = (), **fields: Any) -> Self:
+        return cls.create(
+            ATensor=_transformed((*batch, m, k), fields.get("TransA", "NONE")),
+            BTensor=_transformed((*batch, k, n), fields.get("TransB", "NONE")),
             **fields,
         )
 
     @classmethod
     def samples(cls) -> list[Sample]:
-        dense = cls._product(
+        dense = cls.of_sizes(
             4,
             6,
             3,
@@ -79,11 +90,11 @@ class GemmDesc(OperatorDesc):
             CTensor=TensorDesc.packed((4, 3)).replace(Strides=(0, 1)),
             FusedActivation={"Type": "RELU"},
         )
-        scaled = cls._product(3, 4, 5, (2,), CTensor=(2, 3, 5), Alpha=0.5, Beta=2)
+        scaled = cls.of_sizes(3, 4, 5, (2,), CTensor=(2, 3, 5), Alpha=0.5, Beta=2)
         return [
-            Sample("A 3×4 matrix times a 4×5 matrix", cls._product(3, 4, 5)),
+            Sample("A 3×4 matrix times a 4×5 matrix", cls.of_sizes(3, 4, 5)),
             Sample("A dense layer with a bias row and ReLU", dense),
-            Sample("A weight gradient: A transposed", cls._product(6, 4, 3, TransA="TRANSPOSE")),
+            Sample("A weight gradient: A transposed", cls.of_sizes(6, 4, 3, TransA="TRANSPOSE")),
             Sample("A batch of two, scaled and added to C", scaled),
         ]
 
@@ -91,7 +102,7 @@ class GemmDesc(OperatorDesc):
     def draw(cls, rng: np.random.Generator) -> Self:
         batch = tuple(rng.integers(1, 4, rng.integers(3)))
         m, k, n = rng.choice([1, 2, 3, 5, 8, 17, 35], 3)
-        return cls._product(
+        return cls.of_sizes(
             m,
             k,
             n,
@@ -111,7 +122,46 @@ class GemmDesc(OperatorDesc):
         shared = f"its batches and K = {k}" if batch else f"K = {k}"
         require_sizes(self, "BTensor", b_sizes, f"to match ATensor in {shared}")
         require_sizes(self, "CTensor", (*batch, m, n), "like the product (a stride of 0 repeats)")
-        require_sizes(self, "OutputTensor", (*batch, m, n), "for this product")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plan_gemm(self, tuning)
+
+    @property
+    def _depth(self) -> int:
+        return _transformed(self.ATensor.Sizes, self.TransA)[-1]
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        *batch, m, _ = _transformed(self.ATensor.Sizes, self.TransA)
+        return {"OutputTensor": (*batch, m, _transformed(self.BTensor.Sizes, self.TransB)[-1])}
+
+    def _operations(self) -> int:
+        return 2 * self._depth * self.OutputTensor.element_count
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        require_few(len(cells[0]) * self._depth)
+        *batch, m, n, k = np.broadcast_arrays(*(i[:, None] for i in cells), np.arange(self._depth))
+        a = (*batch, k, m) if self.TransA == "TRANSPOSE" else (*batch, m, k)
+        b = (*batch, n, k) if self.TransB == "TRANSPOSE" else (*batch, k, n)
+        return WeightedSum(
+            (factor_of(inputs, "ATensor", a), factor_of(inputs, "BTensor", b)),
+            np.ones(k.shape, bool),
+            alpha=self.Alpha,
+            beta=self.Beta,
+            addend=factor_of(inputs, "CTensor", cells) if self.CTensor and self.Beta else None,
+            activation=self.FusedActivation,
+        )
+
+    def _gradients(self, at: Site) -> Gradients:
+        """dA = dY Bᵀ and dB = Aᵀ dY. A factor that was transposed gets the transpose of that."""
+
+        def product(left: Value, turns_left: bool, right: Value, turns_right: bool) -> Value:
+            first, second = (
+                "TRANSPOSE" if turns else "NONE" for turns in (turns_left, turns_right)
+            )
+            return apply(GemmDesc, left, right, TransA=first, TransB=second, Alpha=self.Alpha)
+
+        (a, b), dy = at.inputs[:2], at.dy
+        turns_a, turns_b = self.TransA == "TRANSPOSE", self.TransB == "TRANSPOSE"
+        db = product(dy, True, a, turns_a) if turns_b else product(a, not turns_a, dy, False)
+        da = product(b, turns_b, dy, True) if turns_a else product(dy, False, b, not turns_b)
+        return [da, db, self.Beta * dy if self.Beta else None][: len(at.inputs)]

@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, assemble
+from gradview.core.launch import Argument, Launch
 from gradview.core.tensor import TensorDesc
 from gradview.core.tuning import Tuning
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.fusion import fused_macro, fused_parameters
 from gradview.planning.product import best_tile, product_launch
 from gradview.planning.product_sums import Product
+from gradview.planning.source import assemble
 
 if TYPE_CHECKING:
     from gradview.operators.matrix.gemm import GemmDesc
-
-_FILES = ["pointwise/activation.cl", "matrix/shape.cl"]
 
 
 def _matrices(tensor: TensorDesc, transform: str = "NONE") -> tuple[int, ...]:
@@ -58,16 +57,14 @@ def plan_gemm(desc: "GemmDesc", tuning: Tuning) -> list[Launch]:
             "SHAPE": initialiser([*strides, *sizes]),
             "ADDS_C": str(int(adds_c)),
         }
-        files = [*_FILES, "matrix/as_product.cl"]
+        file = "matrix/as_product.cl"
         return [
             product_launch(
-                "gemm_tiled", desc.data_type, files, defines, operands, product, tile, tuning
+                "gemm_tiled", desc.data_type, file, defines, operands, product, tile, tuning
             )
         ]
 
-    kernel = assemble(
-        "gemm", desc.data_type, [*_FILES, "common/long_sum.cl", "matrix/plain.cl"], fused
-    )
+    kernel = assemble("gemm", desc.data_type, ["matrix/plain.cl"], fused)
     shape = table_of([*strides, *sizes])
     return [
         Launch(kernel, (*operands, shape, np.uint32(output.element_count)), output.element_count)

@@ -1,29 +1,21 @@
 """What the operators that move cells have in common."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 
+from gradview.core.axes import with_size
 from gradview.core.enums import FLOAT_TYPES, INTEGER_TYPES, TensorDataType
-from gradview.core.errors import DescriptorError
-from gradview.core.operator import OperatorDesc
-
-__all__: list[str] = []
+from gradview.core.operator import Family, OperatorDesc
 
 
 class Movement(OperatorDesc):
+    family: ClassVar[Family] = Family.MOVEMENT
     data_types: ClassVar[tuple[TensorDataType, ...]] = (*FLOAT_TYPES, *INTEGER_TYPES)
     differences: ClassVar[tuple[str, ...]] = ("DirectML also takes FLOAT64.",)
 
-
-def require_axis(axis: int, rank: int) -> None:
-    if axis >= rank:
-        raise DescriptorError("Axis", f"must be below the rank ({rank}), got {axis}", rank - 1)
-
-
-def with_size(sizes: Sequence[int], axis: int, size: int) -> tuple[int, ...]:
-    return (*sizes[:axis], size, *sizes[axis + 1 :])
+    def _operations(self) -> int:
+        return 0
 
 
 def draw_sizes(rng: np.random.Generator) -> tuple[int, ...]:

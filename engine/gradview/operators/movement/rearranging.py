@@ -1,11 +1,13 @@
 """Joining, padding and rearranging."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
+from gradview.core.algebra import joined, padded_along, split, take_along
+from gradview.core.axes import require_axis, with_size
 from gradview.core.enums import FLOAT_TYPES, DmlEnum
 from gradview.core.errors import DescriptorError
 from gradview.core.launch import Launch
@@ -13,14 +15,14 @@ from gradview.core.operator import Input, Inputs, Output, Outputs, Sample
 from gradview.core.record import CountOf
 from gradview.core.rules import require_one_per_axis, require_sizes
 from gradview.core.scalars import Float, Size, UInt
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Array, Sizes, TensorDesc
+from gradview.core.terms import Arrays, Cells, Terms, copied
 from gradview.core.tuning import Tuning
 from gradview.core.unions import saturated
+from gradview.core.value import Gradients, Site
 from gradview.core.wording import counted
-from gradview.operators.movement.base import Movement, draw_sizes, require_axis, with_size
+from gradview.operators.movement.base import Movement, draw_sizes
 from gradview.planning.copying import Box, box_in, copy_box, pad
-
-__all__ = ["DepthToSpaceDesc", "JoinDesc", "PaddingDesc", "PaddingMode", "SplitDesc"]
 
 
 class PaddingMode(DmlEnum):
@@ -42,10 +44,16 @@ def _places(
         start += piece.Sizes[desc.Axis]
 
 
+def _with_index(cells: Cells, axis: int, index: Array) -> Cells:
+    return (*cells[:axis], index, *cells[axis + 1 :])
+
+
 class JoinDesc(Movement):
     """Lays tensors end to end along one axis. Their other sizes must agree."""
 
     operator_type = "JOIN"
+    why_sized = "to hold the pieces"
+    everyday_names = ("concat", "concatenate", "cat", "stack")
     formula = "Y = X[0], X[1], … one after another along Axis"
 
     InputCount: Annotated[UInt, CountOf(("InputTensors",))] = 0
@@ -54,25 +62,21 @@ class JoinDesc(Movement):
     Axis: Annotated[UInt, Field(description="The axis along which the pieces follow each other.")]
 
     @classmethod
-    def _of(cls, sizes: Sequence[int], axis: int, lengths: Sequence[int]) -> Self:
-        return cls.from_sizes(
-            InputTensors=[with_size(sizes, axis, length) for length in lengths],
-            OutputTensor=with_size(sizes, axis, sum(lengths)),
-            Axis=axis,
-        )
+    def of_sizes(cls, sizes: Sequence[int], axis: int, lengths: Sequence[int]) -> Self:
+        return cls.create(InputTensors=[with_size(sizes, axis, n) for n in lengths], Axis=axis)
 
     @classmethod
     def samples(cls) -> list[Sample]:
         return [
-            Sample("Two pieces side by side", cls._of((4, 7), 1, (3, 4))),
-            Sample("Three pieces of rows", cls._of((6, 5), 0, (2, 1, 3))),
-            Sample("Along the channels", cls._of((1, 3, 3, 3), 1, (1, 2))),
+            Sample("Two pieces side by side", cls.of_sizes((4, 7), 1, (3, 4))),
+            Sample("Three pieces of rows", cls.of_sizes((6, 5), 0, (2, 1, 3))),
+            Sample("Along the channels", cls.of_sizes((1, 3, 3, 3), 1, (1, 2))),
         ]
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
         sizes, lengths = draw_sizes(rng), rng.integers(1, 5, rng.integers(1, 5)).tolist()
-        return cls._of(sizes, int(rng.integers(len(sizes))), lengths)
+        return cls.of_sizes(sizes, int(rng.integers(len(sizes))), lengths)
 
     def _check(self) -> None:
         first = self.InputTensors[0]
@@ -80,9 +84,21 @@ class JoinDesc(Movement):
         for name, piece in self.inputs.items():
             sizes = with_size(first.Sizes, self.Axis, piece.Sizes[self.Axis])
             require_sizes(self, name, sizes, "to match InputTensors[0] on the other axes")
+
+    def output_sizes(self) -> dict[str, Sizes]:
         total = sum(piece.Sizes[self.Axis] for piece in self.InputTensors)
-        sizes = with_size(first.Sizes, self.Axis, total)
-        require_sizes(self, "OutputTensor", sizes, "to hold the pieces")
+        return {"OutputTensor": with_size(self.InputTensors[0].Sizes, self.Axis, total)}
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        reads, along = [], cells[self.Axis]
+        for name, piece in self.inputs.items():
+            inside = (along >= 0) & (along < piece.Sizes[self.Axis])
+            reads.append(copied(name, _with_index(cells, self.Axis, along), inside))
+            along = along - piece.Sizes[self.Axis]
+        return reads
+
+    def _gradients(self, at: Site) -> Gradients:
+        return split(at.dy, self.Axis, [piece.sizes[self.Axis] for piece in at.inputs])
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         places = _places(self, "OutputTensor", self.inputs)
@@ -93,6 +109,8 @@ class SplitDesc(Movement):
     """Cuts a tensor into pieces along one axis. The outputs' sizes say where the cuts fall."""
 
     operator_type = "SPLIT"
+    why_sized = "for the pieces to make up InputTensor"
+    everyday_names = ("split", "chunk", "unbind")
     formula = "Y[0], Y[1], … one after another along Axis = X"
 
     InputTensor: Input
@@ -119,12 +137,25 @@ class SplitDesc(Movement):
         if to_come > left:
             rule = f"axis {self.Axis} has {counted(left, 'cell')}, too few for {to_come} pieces"
             raise DescriptorError("OutputTensors", rule)
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        """The pieces as they are given, as far as they fit. The last takes what is left."""
+        whole, sizes = self.InputTensor.Sizes, {}
+        left, to_come = whole[self.Axis], len(self.OutputTensors)
         for name, piece in self.outputs.items():
             to_come -= 1
             length = min(piece.Sizes[self.Axis], left - to_come) if to_come else left
-            sizes = with_size(whole.Sizes, self.Axis, length)
-            require_sizes(self, name, sizes, "for the pieces to make up InputTensor")
+            sizes[name] = with_size(whole, self.Axis, length)
             left -= length
+        return sizes
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        before = self.OutputTensors[: [*self.outputs].index(output)]
+        along = cells[self.Axis] + sum(piece.Sizes[self.Axis] for piece in before)
+        return [copied("InputTensor", _with_index(cells, self.Axis, along))]
+
+    def _gradients(self, at: Site) -> Gradients:
+        return joined([at.gradient(name) for name in self.outputs], self.Axis)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         places = _places(self, "InputTensor", self.outputs)
@@ -136,14 +167,29 @@ _Mode = Annotated[
 ]
 
 
-def _padded(*sizes_and_padding: Sequence[int]) -> tuple[int, ...]:
-    return tuple(map(sum, zip(*sizes_and_padding, strict=True)))
+def _runs(sources: Array) -> Iterator[tuple[int, list[int]]]:
+    """The stretches that count up, count down or stand still, each with where it starts."""
+    run: list[int] = []
+    for at, source in enumerate([*sources.tolist(), -1]):
+        steps = {run[1] - run[0]} if len(run) > 1 else {-1, 0, 1}
+        if run and (source < 0 or source - run[-1] not in steps):
+            yield at - len(run), run
+            run = []
+        run += [source] * (source >= 0)
 
 
 class PaddingDesc(Movement):
     """Adds a border of a constant, or of the tensor's own cells repeated or mirrored."""
 
     operator_type = "PADDING"
+    usual: ClassVar[Mapping[str, Any]] = {
+        "PaddingMode": "CONSTANT",
+        "PaddingValue": 0,
+        "StartPadding": 0,
+        "EndPadding": 0,
+    }
+    why_sized = "for this padding"
+    everyday_names = ("pad", "border")
     formula = (
         "Y[i] = X[i − StartPadding]. Around a b c, the border is\n"
         "EDGE: a a | a b c | c c\n"
@@ -166,10 +212,11 @@ class PaddingDesc(Movement):
     EndPadding: Annotated[tuple[UInt, ...], Field(description="Cells added after each axis.")]
 
     @classmethod
-    def _of(cls, sizes: tuple[int, ...], start: Any, end: Any, mode: str, value: float = 0) -> Self:
-        return cls.from_sizes(
+    def of_sizes(
+        cls, sizes: tuple[int, ...], start: Any, end: Any, mode: str, value: float = 0
+    ) -> Self:
+        return cls.create(
             InputTensor=sizes,
-            OutputTensor=_padded(sizes, start, end),
             PaddingMode=mode,
             PaddingValue=value,
             StartPadding=start,
@@ -185,19 +232,54 @@ class PaddingDesc(Movement):
             "Mirror with the edge": "SYMMETRIC",
             "Wrap round": "WRAP",
         }
-        return [Sample(name, cls._of((3, 4), (1, 2), (2, 2), mode)) for name, mode in names.items()]
+        return [
+            Sample(name, cls.of_sizes((3, 4), (1, 2), (2, 2), mode)) for name, mode in names.items()
+        ]
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
         sizes = draw_sizes(rng)
         wanted = rng.random(len(sizes)) < 2 / len(sizes)
         start, end = (rng.choice([0, 1, 2, 7], (2, len(sizes))) * wanted).tolist()
-        return cls._of(sizes, start, end, str(rng.choice(list(PaddingMode))), rng.normal(0, 9))
+        return cls.of_sizes(sizes, start, end, str(rng.choice(list(PaddingMode))), rng.normal(0, 9))
 
     def _check(self) -> None:
         require_one_per_axis(self, self.InputTensor.rank, "StartPadding", "EndPadding")
-        sizes = _padded(self.InputTensor.Sizes, self.StartPadding, self.EndPadding)
-        require_sizes(self, "OutputTensor", sizes, "for this padding")
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        axes = zip(self.InputTensor.Sizes, self.StartPadding, self.EndPadding, strict=True)
+        return {"OutputTensor": tuple(map(sum, axes))}
+
+    def _sources(self, axis: int, outputs: Array) -> Array:
+        """The input index of each output index, or −1 where the constant stands."""
+        size, at = self.InputTensor.Sizes[axis], outputs - self.StartPadding[axis]
+        period = max(1, 2 * size - 2)
+        by_mode: dict[str, Array] = {
+            "CONSTANT": np.where((at >= 0) & (at < size), at, -1),
+            "EDGE": np.clip(at, 0, size - 1),
+            "REFLECTION": np.minimum(at % period, -at % period),
+            "SYMMETRIC": np.minimum(at % (2 * size), (-1 - at) % (2 * size)),
+            "WRAP": at % size,
+        }
+        return by_mode[self.PaddingMode]
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        sources = [self._sources(axis, at) for axis, at in enumerate(cells)]
+        return [copied("InputTensor", sources, np.min(sources, axis=0) >= 0)]
+
+    def _gradients(self, at: Site) -> Gradients:
+        """One axis after the other, the border's gradient is added to the cells that it repeats."""
+        gradient = at.dy
+        for axis, (size, start) in enumerate(zip(at.x.sizes, self.StartPadding, strict=True)):
+            whole, length = gradient, gradient.sizes[axis]
+            gradient = take_along(whole, axis, range(start, start + size))
+            for border in (np.arange(start), np.arange(start + size, length)):
+                for first, sources in _runs(self._sources(axis, border)):
+                    taken = range(border[first], border[first] + len(sources))
+                    part = take_along(whole, axis, taken[:: -1 if sources[0] > sources[-1] else 1])
+                    part = part.sum([axis]) if sources[0] == sources[-1] else part
+                    gradient += padded_along(part, axis, min(sources), size - 1 - max(sources))
+        return gradient
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         value = self.PaddingValue
@@ -213,6 +295,8 @@ class DepthToSpaceDesc(Movement):
     """
 
     operator_type = "DEPTH_TO_SPACE"
+    why_sized = "for this BlockSize"
+    everyday_names = ("pixel shuffle", "sub-pixel")
     formula = (
         "Y[n, c, y × B + dy, x × B + dx] = X[n, (dy × B + dx) × C + c, y, x]\n"
         "B = BlockSize, C = the output's channels"
@@ -224,32 +308,40 @@ class DepthToSpaceDesc(Movement):
     BlockSize: Annotated[Size, Field(description="The side of the block that each pixel becomes.")]
 
     @classmethod
-    def _of(cls, batch: int, channels: int, height: int, width: int, block: int) -> Self:
-        return cls.from_sizes(
-            InputTensor=(batch, channels * block**2, height, width),
-            OutputTensor=(batch, channels, height * block, width * block),
-            BlockSize=block,
-        )
+    def of_sizes(cls, batch: int, channels: int, height: int, width: int, block: int) -> Self:
+        return cls.create(InputTensor=(batch, channels * block**2, height, width), BlockSize=block)
 
     @classmethod
     def samples(cls) -> list[Sample]:
         return [
-            Sample("Four channels into one", cls._of(1, 1, 3, 3, block=2)),
-            Sample("Eight channels into two", cls._of(1, 2, 2, 3, block=2)),
-            Sample("Blocks of 3×3", cls._of(1, 1, 2, 2, block=3)),
+            Sample("Four channels into one", cls.of_sizes(1, 1, 3, 3, block=2)),
+            Sample("Eight channels into two", cls.of_sizes(1, 2, 2, 3, block=2)),
+            Sample("Blocks of 3×3", cls.of_sizes(1, 1, 2, 2, block=3)),
         ]
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
-        return cls._of(*rng.integers(1, [3, 4, 8, 5, 4]).tolist())
+        return cls.of_sizes(*rng.integers(1, [3, 4, 8, 5, 4]).tolist())
 
     def _check(self) -> None:
-        (batch, depth, height, width), block = self.InputTensor.Sizes, self.BlockSize
+        depth, block = self.InputTensor.Sizes[1], self.BlockSize
         if depth % block**2:
             rule = f"its square must divide the input's {counted(depth, 'channel')}, got {block}"
             raise DescriptorError("BlockSize", rule)
-        sizes = (batch, depth // block**2, height * block, width * block)
-        require_sizes(self, "OutputTensor", sizes, "for this BlockSize")
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        (batch, depth, height, width), block = self.InputTensor.Sizes, self.BlockSize
+        return {"OutputTensor": (batch, depth // block**2, height * block, width * block)}
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        (n, c, y, x), block = cells, self.BlockSize
+        channel = (y % block * block + x % block) * self.OutputTensor.Sizes[1] + c
+        return [copied("InputTensor", (n, channel, y // block, x // block))]
+
+    def _gradients(self, at: Site) -> Gradients:
+        (batch, _, height, width), block = at.x.sizes, self.BlockSize
+        blocks = at.dy.reshape((batch, at.y.sizes[1], height, block, width, block))
+        return blocks.transpose((0, 3, 5, 1, 2, 4)).reshape(at.x.sizes)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         batch, _, height, width = self.InputTensor.Sizes

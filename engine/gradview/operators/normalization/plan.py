@@ -16,24 +16,24 @@ from gradview.planning.groups import Grouping
 from gradview.planning.in_registers import launch_in_registers
 from gradview.planning.reduction import Reduction
 
-_MOMENTS = Reduction(("normalization/moments.cl", "normalization/find_moments.cl"), state_bytes=8)
+_MOMENTS = Reduction("normalization/find_moments.cl", state_bytes=8)
 _CENTRE, _SPREAD = range(2)
 _MOMENTS_BYTES = 12
-_PARAMETER_GRADIENTS = Reduction(("normalization/parameter_gradients.cl",), state_bytes=8)
+_PARAMETER_GRADIENTS = Reduction("normalization/parameter_gradients.cl", state_bytes=8)
 
 
 def plan_batch_normalization(
     desc: OperatorDesc, tuning: Tuning, epsilon: float, fused: Activation | None
 ) -> list[Launch]:
-    files, tensors = (
-        ["pointwise/activation.cl", "normalization/batch.cl"],
+    file, tensors = (
+        "normalization/batch.cl",
         list(desc.tensors.values()),
     )
     arguments: list[Argument] = [*desc.tensors, np.float32(epsilon), fused_parameters(fused)]
     return [
         plan_cells(
             "batch_normalization",
-            files,
+            file,
             fused_macro(fused),
             tensors,
             tensors[-1],
@@ -56,12 +56,12 @@ def plan_mean_variance_normalization(
     tensors = [desc.tensors.get(name) for name in names]
     arguments: list[Argument] = [name if name in desc.tensors else None for name in names]
     arguments += [np.uint32(normalize_variance), np.float32(epsilon), fused_parameters(fused)]
-    shared, defines = ["pointwise/activation.cl", "normalization/moments.cl"], fused_macro(fused)
+    defines = fused_macro(fused)
 
     grouping = Grouping([tensor or x for tensor in tensors], axes)
-    files = [*shared, "normalization/mean_variance_in_registers.cl"]
+    file = "normalization/mean_variance_in_registers.cl"
     if held := launch_in_registers(
-        "normalization_held", files, defines, grouping, arguments, tuning
+        "normalization_held", file, defines, grouping, arguments, tuning
     ):
         return [held]
 
@@ -71,9 +71,9 @@ def plan_mean_variance_normalization(
         *_MOMENTS.plan(desc, tuning, axes, ("InputTensor", moments), _SPREAD),
         plan_cells(
             "mean_variance_normalization",
-            [*shared, "normalization/mean_variance.cl"],
+            "normalization/mean_variance.cl",
             defines,
-            [*tensors, TensorDesc.packed(collapsed(x.Sizes, axes))],
+            [*tensors, TensorDesc.packed(collapsed(x.Sizes, axes), x.DataType)],
             y,
             [*arguments, moments],
             tuning,
@@ -81,22 +81,45 @@ def plan_mean_variance_normalization(
     ]
 
 
-def plan_batch_normalization_grad(
-    desc: OperatorDesc, tuning: Tuning, epsilon: float
+def plan_batch_training(
+    desc: OperatorDesc,
+    tuning: Tuning,
+    axes: Sequence[int],
+    epsilon: float,
+    fused: Activation | None,
 ) -> list[Launch]:
-    x, dy, mean, variance, scale, dx, dscale, dbias = desc.tensors
-    shared_axes = [axis for axis, size in enumerate(desc.tensors[mean].Sizes) if size == 1]
-    per_cell = (dy, variance, scale, dx)
-    summed = (x, dy, mean, variance, dscale, dbias)
+    y, mean, variance = desc.outputs.values()
+    names = ("InputTensor", "OutputTensor", "ScaleTensor", "BiasTensor", "FusedAddTensor")
+    tensors = [desc.tensors.get(name) for name in names]
+    groups = TensorDesc.packed(mean.Sizes, mean.DataType)
+    moments, file = Scratch(mean.element_count * _MOMENTS_BYTES), "normalization/batch_training.cl"
+    given = [name if name in desc.tensors else None for name in names]
+    arguments: list[Argument] = [*given, np.float32(epsilon), fused_parameters(fused), moments]
+    results: list[Argument] = [moments, *[*desc.outputs][1:]]
+    defines = fused_macro(fused)
     return [
-        plan_cells(
-            "input_gradient",
-            ["normalization/batch_grad.cl"],
-            {},
-            [desc.tensors[name] for name in per_cell],
-            desc.tensors[dx],
-            (*per_cell, np.float32(epsilon)),
-            tuning,
-        ),
-        *_PARAMETER_GRADIENTS.plan(desc, tuning, shared_axes, (*summed, np.float32(epsilon))),
+        *_MOMENTS.plan(desc, tuning, axes, ("InputTensor", moments), _CENTRE),
+        *_MOMENTS.plan(desc, tuning, axes, ("InputTensor", moments), _SPREAD),
+        plan_cells("store_moments", file, defines, [groups, mean, variance], mean, results, tuning),
+        plan_cells("batch_training", file, defines, [*tensors, groups], y, arguments, tuning),
+    ]
+
+
+def plan_batch_gradient(
+    desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], epsilon: float, is_training: bool
+) -> list[Launch]:
+    tensors, number = desc.tensors, np.float32(epsilon)
+    x, dy, mean, variance, scale, dx, dscale, dbias = tensors
+    groups = TensorDesc.packed(tensors[mean].Sizes, desc.data_type)
+    sums = Scratch(groups.element_count * _PARAMETER_GRADIENTS.state_bytes) if is_training else None
+    summed = (x, dy, mean, variance, dscale, dbias, number, sums)
+    names = (dy, variance, scale, dx, *((x, mean) if is_training else ()))
+    read, arguments = [tensors[name] for name in names], list[Argument]((*names, number))
+    file = "normalization/batch_grad.cl"
+    if is_training:
+        read, file = [*read, groups], "normalization/batch_training_grad.cl"
+        arguments += [sums, np.float32(tensors[x].element_count // groups.element_count)]
+    return [
+        *_PARAMETER_GRADIENTS.plan(desc, tuning, axes, summed),
+        plan_cells("input_gradient", file, {}, read, tensors[dx], arguments, tuning),
     ]

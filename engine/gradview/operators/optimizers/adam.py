@@ -1,23 +1,33 @@
 """Optimisers."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
+from gradview.core.algebra import (
+    sqrt,
+)
 from gradview.core.enums import FLOAT_TYPES, TensorDataType
 from gradview.core.errors import DescriptorError
-from gradview.core.launch import Launch, assemble
-from gradview.core.operator import Input, OperatorDesc, Output, Sample, tensor_roles
+from gradview.core.launch import Launch
+from gradview.core.operator import Family, Input, OperatorDesc, Output, Sample, tensor_roles
 from gradview.core.rules import require_sizes
 from gradview.core.scalars import FiniteFloat
-from gradview.core.tensor import Array, TensorDesc
+from gradview.core.tensor import Array, Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+    read_along,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Site, Value, cellwise
 from gradview.core.wording import float32_text
 from gradview.planning.layout import layouts
-
-__all__ = ["AdamOptimizerDesc"]
+from gradview.planning.source import assemble
 
 _STEP = "TrainingStepTensor"
 
@@ -26,6 +36,9 @@ class AdamOptimizerDesc(OperatorDesc):
     """Moves each parameter against its average gradient, scaled by that gradient's usual size."""
 
     operator_type = "ADAM_OPTIMIZER"
+    family = Family.OPTIMIZER
+    why_sized = "like InputParametersTensor"
+    everyday_names = ("adam", "optimiser", "weight update")
     formula = (
         "M = Beta1 × M + (1 − Beta1) × G\n"
         "V = Beta2 × V + (1 − Beta2) × G²\n"
@@ -98,7 +111,11 @@ class AdamOptimizerDesc(OperatorDesc):
 
     def _own_types(self) -> dict[str, tuple[TensorDataType, ...]]:
         is_float = self.TrainingStepTensor.DataType in FLOAT_TYPES
-        return {} if is_float else {_STEP: (TensorDataType.UINT32, self.data_type)}
+        return (
+            {}
+            if is_float
+            else {_STEP: (TensorDataType.UINT32, self.InputParametersTensor.DataType)}
+        )
 
     def _may_overwrite(self, output: str, other: str) -> bool:
         return other != _STEP and super()._may_overwrite(output, other)
@@ -119,7 +136,7 @@ class AdamOptimizerDesc(OperatorDesc):
                 "Epsilon", f"must be at least 0, got {float32_text(self.Epsilon)}"
             )
         sizes = self.InputParametersTensor.Sizes
-        for name in self.tensors:
+        for name in self.inputs:
             if name == _STEP:
                 require_sizes(self, name, (1,) * len(sizes), "since it holds one number")
             else:
@@ -137,5 +154,26 @@ class AdamOptimizerDesc(OperatorDesc):
             np.uint32(count),
             *map(np.float32, settings),
         )
-        kernel = assemble("adam", self.data_type, ["common/layout.cl", "optimizers/adam.cl"], {})
+        kernel = assemble("adam", self.data_type, ["optimizers/adam.cl"], {})
         return [Launch(kernel, arguments, count)]
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        return dict.fromkeys(self.outputs, self.InputParametersTensor.Sizes)
+
+    def _operations(self) -> int:
+        return 12 * self.InputParametersTensor.element_count
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        moment = output.replace("Output", "Input")
+        names = self.inputs if "Parameters" in output else (moment, "GradientTensor")
+        return [read_along(name, self.inputs[name].Sizes, cells) for name in names]
+
+    def _expansion(self, at: Site) -> Mapping[str, Value]:
+        x, m, v, g, step = (value.cast("FLOAT32") for value in at.inputs)
+        m, v = self.Beta1 * m + (1 - self.Beta1) * g, self.Beta2 * v + (1 - self.Beta2) * g * g
+        first, second = (
+            1 - cellwise("ELEMENT_WISE_POW", b, step) for b in (self.Beta1, self.Beta2)
+        )
+        moved = x - self.LearningRate * sqrt(second) / first * m / (sqrt(v) + self.Epsilon)
+        results = (value.cast(self.data_type) for value in (moved, m, v))
+        return dict(zip(self.outputs, results, strict=True))

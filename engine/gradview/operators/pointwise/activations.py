@@ -1,125 +1,139 @@
 """Activations."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
 
-from gradview.core.activation import parameters_of
+from gradview.core.algebra import (
+    exp,
+    where,
+)
 from gradview.core.enums import FLOAT_TYPES, TensorDataType
-from gradview.core.launch import Launch
-from gradview.core.operator import GradientDesc, Input, Output, Sample
-from gradview.core.scalars import Float
+from gradview.core.operator import Family, GradientDesc, Input, Output, Sample
+from gradview.core.scalars import Float, PositiveFloat
 from gradview.core.tensor import TensorDesc
-from gradview.core.tuning import Tuning
-from gradview.operators.pointwise.base import Pointwise
-from gradview.operators.pointwise.plan import plan_pointwise
-
-__all__ = [
-    "ActivationEluDesc",
-    "ActivationIdentityDesc",
-    "ActivationLeakyReluDesc",
-    "ActivationLinearDesc",
-    "ActivationReluDesc",
-    "ActivationReluGradDesc",
-    "ActivationSigmoidDesc",
-    "ActivationTanhDesc",
-]
+from gradview.core.value import Gradients, Site, apply, cellwise
+from gradview.operators.pointwise.base import (
+    Pointwise,
+    Unary,
+)
 
 _RELU_TYPES = (*FLOAT_TYPES, TensorDataType.INT8, TensorDataType.INT16, TensorDataType.INT32)
 
 
-class _Activation(Pointwise):
-    """`fused_function` is in pointwise/activation.cl. It takes the cell, then the parameters."""
-
-    fused_function: ClassVar[str]
-
-    InputTensor: Input
-    OutputTensor: Output
-
-    def _plan(self, tuning: Tuning) -> list[Launch]:
-        parameters = [getattr(self, name) for name in parameters_of(type(self))]
-        arguments = ", ".join(["a", *(f"p[{index}]" for index in range(len(parameters)))])
-        return plan_pointwise(
-            self,
-            tuning,
-            ["pointwise/activation.cl"],
-            f"{self.fused_function}({arguments})",
-            parameters,
-        )
+class _Activation(Unary):
+    family: ClassVar[Family] = Family.ACTIVATION
+    is_fusable: ClassVar[bool] = True
 
 
 class ActivationIdentityDesc(_Activation):
     """Copies its input."""
 
     operator_type = "ACTIVATION_IDENTITY"
+    everyday_names = ("copy",)
+    expression = "x"
     formula = "Y = X"
-    fused_function = "identity"
+
+    def _gradients(self, at: Site) -> Gradients:
+        return at.dy
 
 
 class ActivationLinearDesc(_Activation):
     """Scales and shifts every cell. It is not a dense layer; that is GEMM."""
 
     operator_type = "ACTIVATION_LINEAR"
+    everyday_names = ("scale and shift", "affine")
+    expression = "Alpha * x + Beta"
     formula = "Y = Alpha × X + Beta"
-    fused_function = "linear"
     settings = ({"Alpha": 2, "Beta": 1}, {"Alpha": -0.3, "Beta": 0.7})
 
     Alpha: Float
     Beta: Float
+
+    def _gradients(self, at: Site) -> Gradients:
+        return self.Alpha * at.dy
 
 
 class ActivationReluDesc(_Activation):
     """Replaces negative values by zero."""
 
     operator_type = "ACTIVATION_RELU"
+    everyday_names = ("relu", "rectifier")
+    # A comparison with NaN is false, so NaN passes through.
+    expression = "x <= 0 ? 0 : x"
     formula = "Y = max(0, X)"
-    fused_function = "relu"
     data_types = _RELU_TYPES
     differences = ("DirectML leaves NaN open. Here it stays NaN, as in ONNX.",)
+
+    def _gradients(self, at: Site) -> Gradients:
+        return apply(ActivationReluGradDesc, at.x, at.dy)
 
 
 class ActivationLeakyReluDesc(_Activation):
     """Like ReLU, but a negative value keeps a small slope. Alpha is usually 0.01."""
 
     operator_type = "ACTIVATION_LEAKY_RELU"
+    everyday_names = ("leaky relu",)
+    expression = "x >= 0.0f ? x : Alpha * x"
     formula = "Y = X ≥ 0 ? X : Alpha × X"
-    fused_function = "leaky_relu"
     settings = ({"Alpha": 0.25}, {"Alpha": 0.01})
 
     Alpha: Float
+
+    def _gradients(self, at: Site) -> Gradients:
+        return where(at.x > 0, at.dy, self.Alpha * at.dy)
 
 
 class ActivationEluDesc(_Activation):
     """Like ReLU, but negative values level off smoothly at −Alpha. Alpha is usually 1."""
 
     operator_type = "ACTIVATION_ELU"
+    everyday_names = ("elu",)
+    # expm1 keeps its digits near zero, where exp(x) - 1 would lose them.
+    expression = "x >= 0.0f ? x : Alpha * expm1(x)"
     formula = "Y = X ≥ 0 ? X : Alpha × (exp(X) − 1)"
-    fused_function = "elu"
     settings = ({"Alpha": 1}, {"Alpha": 0.3})
 
     Alpha: Float
+
+    def _gradients(self, at: Site) -> Gradients:
+        return where(at.x > 0, at.dy, self.Alpha * exp(at.x) * at.dy)
 
 
 class ActivationSigmoidDesc(_Activation):
     """Squashes values to between 0 and 1."""
 
     operator_type = "ACTIVATION_SIGMOID"
+    everyday_names = ("sigmoid", "logistic")
+    expression = "1.0f / (1.0f + exp(-x))"
     formula = "Y = 1 / (1 + exp(−X))"
-    fused_function = "sigmoid"
+
+    def _gradients(self, at: Site) -> Gradients:
+        return at.y * (1 - at.y) * at.dy
 
 
 class ActivationTanhDesc(_Activation):
     """Squashes values to between −1 and 1."""
 
     operator_type = "ACTIVATION_TANH"
+    everyday_names = ("tanh", "hyperbolic tangent")
+    expression = "tanh(x)"
     formula = "Y = tanh(X)"
-    fused_function = "tanh"
+
+    def _gradients(self, at: Site) -> Gradients:
+        return (1 - at.y * at.y) * at.dy
 
 
 class ActivationReluGradDesc(Pointwise, GradientDesc):
     """Passes the gradient where the forward input was above zero, and writes 0 elsewhere."""
 
     operator_type = "ACTIVATION_RELU_GRAD"
+    family = Family.ACTIVATION
+    starter = "pointwise/starters/relu_grad.cl"
+    everyday_names = ("relu backward", "threshold_backward")
+    # A select, not a product with a mask: 0 × inf and 0 × NaN would be NaN.
+    expression = "x > 0 ? dy : 0"
     formula = "dX = X > 0 ? dY : 0"
     data_types = _RELU_TYPES
     runs_in_place = False
@@ -127,9 +141,6 @@ class ActivationReluGradDesc(Pointwise, GradientDesc):
     InputTensor: Input
     InputGradientTensor: Input
     OutputGradientTensor: Output
-
-    def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_pointwise(self, tuning, ["pointwise/activation.cl"], "relu_grad(a, b)")
 
     def forward(self) -> ActivationReluDesc:
         output = TensorDesc.packed(self.InputTensor.Sizes, self.InputTensor.DataType)
@@ -161,3 +172,36 @@ class ActivationReluGradDesc(Pointwise, GradientDesc):
             Sample("Dead units", cls.of_sizes(4, 6), dead),
             *super().samples()[1:],
         ]
+
+    def _gradients(self, at: Site) -> Gradients:
+        return None, apply(ActivationReluGradDesc, at.x, at.dy)
+
+
+class ActivationSoftplusDesc(_Activation):
+    """A smooth ReLU. The steeper it is, the closer it comes to ReLU."""
+
+    operator_type = "ACTIVATION_SOFTPLUS"
+    everyday_names = ("softplus",)
+    expression = "(fmax(Steepness * x, 0.0f) + log1p(exp(-fabs(Steepness * x)))) / Steepness"
+    formula = "Y = ln(1 + exp(Steepness × X)) / Steepness"
+    differences = ("DirectML asks for a Steepness of at least 1. Here any above 0 works.",)
+    settings = ({"Steepness": 1}, {"Steepness": 2.5})
+
+    Steepness: PositiveFloat
+
+    def _gradients(self, at: Site) -> Gradients:
+        return cellwise("ACTIVATION_SIGMOID", self.Steepness * at.x) * at.dy
+
+
+class ActivationGeluDesc(_Activation):
+    """Weighs each value by the chance that a standard normal number lies below it."""
+
+    operator_type = "ACTIVATION_GELU"
+    everyday_names = ("gelu",)
+    expression = "0.5f * x * erfc(-x * M_SQRT1_2_F)"
+    formula = "Y = X × (1 + erf(X / √2)) / 2"
+
+    def _gradients(self, at: Site) -> Gradients:
+        below = cellwise("ELEMENT_WISE_ERF", at.x * math.sqrt(0.5)).linear(0.5, 0.5)
+        density = exp(-0.5 * at.x * at.x) * (1 / math.sqrt(2 * math.pi))
+        return (below + at.x * density) * at.dy

@@ -4,42 +4,86 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, assemble, ceil_div
+from gradview.core.enums import TensorDataType
+from gradview.core.launch import Argument, Launch, Part, ceil_div
 from gradview.core.operator import OperatorDesc
+from gradview.core.tensor import TensorDesc
 from gradview.core.tuning import Tuning
-from gradview.planning.chunks import plan_cells
+from gradview.planning.chunks import bits_type, cell_chunks
+from gradview.planning.source import assemble, value_type
 
 _PACKET_BYTES = 16
+_USUAL_NAMES = {"InputTensor": "x", "InputGradientTensor": "dy"}
 
 
 def plan_pointwise(
     desc: OperatorDesc,
     tuning: Tuning,
-    files: Sequence[str],
-    expression: str,
-    parameters: Sequence[float] = (),
-    macros: Mapping[str, str] | None = None,
+    statements: Sequence[str],
+    parameters: Mapping[str, float],
+    includes: Sequence[str],
 ) -> list[Launch]:
-    """`expression` is OpenCL C in the inputs `a` and `b`, and the parameters `p[0]`, `p[1]`..."""
+    """`statements` are OpenCL C in the parameters and the inputs: x, dy, or a for ATensor."""
     (output,) = desc.outputs.values()
-    inputs = list(desc.inputs)
-    # The kernels always take two inputs. With one, the compiler drops the unused loads.
-    names = (inputs[0], inputs[-1], *desc.outputs)
-    tensors = [desc.tensors[name] for name in names]
-    lanes = _PACKET_BYTES // output.dtype.itemsize
-    defines = {**(macros or {}), "APPLY(a, b, p)": expression, "PACKED_LANES": str(lanes)}
-    defines["PACKETS"] = str(tuning.packets)
-    table = np.array([*parameters, 0], np.float32 if output.dtype.kind == "f" else output.dtype)
-    arguments: tuple[Argument, ...] = (*names, table)
-    files = [*files, "pointwise/packed.cl"]
+    inputs = {_operand_name(field): tensor for field, tensor in desc.inputs.items()}
+    tensors = [*inputs.values(), output]
+    if all(tensor.is_packed for tensor in tensors):
+        lanes = _PACKET_BYTES // max(tensor.dtype.itemsize for tensor in tensors)
+        driver, count, items = "packed", output.element_count, lanes * tuning.packets
+        macros: dict[str, int | str] = {"LANES": lanes, "PACKETS": tuning.packets}
+        layouts = []
+    else:
+        lanes, macros, places = cell_chunks(tensors, output, tuning)
+        driver, count, items, layouts = "strided", output.element_count // lanes, 1, [places]
 
-    if not all(tensor.is_packed for tensor in tensors):
-        return [plan_cells("pointwise_strided", files, defines, tensors, output, arguments, tuning)]
+    rows = [_row(n, *each, lanes) for n, each in enumerate([*inputs.items(), ("result", output)])]
+    operands = [*(f"OF({name})" for name in inputs), *(f"p[{n}]" for n in range(len(parameters)))]
+    macros |= {"INPUTS(DO)": " ".join(rows[:-1]), "RESULT(DO)": rows[-1]}
+    macros["CELL(OF)"] = f"cell({', '.join(operands)})"
+    work = _cell_function(desc, inputs, [*parameters], statements, includes)
     kernel = assemble(
-        "pointwise_packed",
-        output.DataType,
-        ["common/layout.cl", "common/chunks.cl", *files],
-        defines,
+        f"pointwise_{driver}", desc.data_type, [work, f"pointwise/{driver}.cl"], macros
     )
-    count = output.element_count
-    return [Launch(kernel, (*arguments, np.uint32(count)), ceil_div(count, lanes * tuning.packets))]
+    dtype = desc.data_type.dtype
+    table = np.array([*parameters.values(), 0], np.float32 if dtype.kind == "f" else dtype)
+    arguments: tuple[Argument, ...] = (
+        *desc.inputs,
+        *desc.outputs,
+        table,
+        *layouts,
+        np.uint32(count),
+    )
+    return [Launch(kernel, arguments, ceil_div(count, items))]
+
+
+def _operand_name(field: str) -> str:
+    return _USUAL_NAMES.get(field) or field.removesuffix("Tensor").lower()
+
+
+def _row(number: int, name: str, tensor: TensorDesc, lanes: int) -> str:
+    """As pointwise/operands.cl describes it."""
+    value = value_type(tensor.DataType)
+    is_half = tensor.DataType is TensorDataType.FLOAT16
+    element, storage = ("ushort", "HALF") if is_half else (value, "PLAIN")
+    return f"DO({number}, {name}, {element}, {value}, {storage}, {bits_type(lanes, tensor)})"
+
+
+def _cell_function(
+    desc: OperatorDesc,
+    inputs: Mapping[str, TensorDesc],
+    parameters: Sequence[str],
+    statements: Sequence[str],
+    includes: Sequence[str],
+) -> Part:
+    (output,) = desc.outputs.values()
+    declared = [f"{value_type(tensor.DataType)} {name}" for name, tensor in inputs.items()]
+    declared += [f"{value_type(desc.data_type)} {name}" for name in parameters]
+    lines = [
+        *(f'#include "{file}"' for file in includes),
+        f"// {desc.operator_type}, for one cell.",
+        f"{value_type(output.DataType)} cell({', '.join(declared)})",
+        "{",
+        *(f"    {statement};" for statement in statements),
+        "}\n",
+    ]
+    return Part("generated from the operator's definition", "\n".join(lines))

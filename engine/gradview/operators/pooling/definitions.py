@@ -1,40 +1,50 @@
 """Pooling."""
 
 import contextlib
+import math
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
+from gradview.core.algebra import (
+    counting,
+    sign,
+    take,
+    where,
+)
 from gradview.core.enums import FLOAT_TYPES, INTEGER_TYPES, TensorDataType
 from gradview.core.errors import DescriptorError
 from gradview.core.launch import Launch
 from gradview.core.operator import (
+    Family,
     GradientDesc,
     Input,
     OperatorDesc,
     OptionalOutput,
     Output,
     Sample,
-    tensor_roles,
 )
 from gradview.core.record import CountOf
-from gradview.core.rules import require_sizes
+from gradview.core.rules import require_one_per_axis
 from gradview.core.scalars import Bool, Size, UInt
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Gradients, Site, Value, add_node, apply, cellwise
+from gradview.operators.pooling import terms
 from gradview.operators.pooling.plan import plan_max_pooling, plan_max_pooling_grad, summing
-from gradview.operators.pooling.windows import WINDOW_FIELDS, check_windows, pooled_sizes
-
-__all__ = [
-    "AveragePoolingDesc",
-    "AveragePoolingGradDesc",
-    "LpPoolingDesc",
-    "MaxPooling1Desc",
-    "MaxPooling2Desc",
-    "MaxPoolingDesc",
-    "MaxPoolingGradDesc",
-]
+from gradview.operators.pooling.windows import (
+    WINDOW_FIELDS,
+    check_windows,
+    pooled_axes,
+    pooled_sizes,
+)
 
 _Planes = Annotated[Input, Field(description="Batch, channels, then two or three spatial axes.")]
 _Indices = Annotated[
@@ -79,31 +89,58 @@ _PRESETS: list[tuple[str, tuple[int, ...], tuple[int, ...], dict[str, Any]]] = [
 
 
 class _Pooling(OperatorDesc):
+    family: ClassVar[Family] = Family.POOLING
+    usual: ClassVar[Mapping[str, Any]] = {
+        "Strides": 1,
+        "WindowSize": 1,
+        "StartPadding": 0,
+        "EndPadding": 0,
+        "Dilations": 1,
+        "IncludePadding": False,
+        "P": 2,
+    }
+    leading_axes: ClassVar[int] = 2
+    why_sized: ClassVar[str] = "for these windows"
     ranks: ClassVar[range] = range(4, 6)
 
     @classmethod
-    def _over(cls, sizes: tuple[int, ...], window: tuple[int, ...], **changes: Any) -> Self:
+    def of_sizes(cls, sizes: Sizes, window: Sizes, **changes: Any) -> Self:
         """Tiles of `window` over an input of `sizes`. Fields of other operators are left out."""
-        zeros, ones = (0,) * len(window), (1,) * len(window)
-        fields = {"Strides": window, "WindowSize": window, "StartPadding": zeros}
-        fields |= {"EndPadding": zeros, "Dilations": ones}
-        every: dict[str, Any] = {**fields, "IncludePadding": False, "P": 2, **changes}
-        own = {name: value for name, value in every.items() if name in cls.model_fields}
-        pooled = pooled_sizes(own, sizes)
-        tensors = {
-            "InputTensor": sizes,
-            "OutputTensor": pooled,
-            "InputGradientTensor": pooled,
-            "OutputGradientTensor": sizes,
-        }
+        every = {"Strides": window, "WindowSize": window, "InputTensor": sizes, **changes}
+        if "OutputGradientTensor" in cls.model_fields:
+            known = {name: every[name] for name in every.keys() & cls.model_fields.keys()}
+            forward = MaxPooling2Desc if "Dilations" in cls.model_fields else AveragePoolingDesc
+            pooled = forward.create(**known | {"InputTensor": sizes}).outputs["OutputTensor"]
+            every |= {"InputGradientTensor": pooled, "OutputGradientTensor": sizes}
+        desc = cls.create(**{name: every[name] for name in every.keys() & cls.model_fields.keys()})
         if "OutputIndicesTensor" in cls.model_fields and (kind := every.get("indices", "UINT32")):
-            own["OutputIndicesTensor"] = TensorDesc.packed(pooled, kind)
-        return cls.from_sizes(**own, **{n: t for n, t in tensors.items() if n in tensor_roles(cls)})
+            indices = desc.outputs["OutputTensor"].replace(DataType=kind)
+            return desc.replace(OutputIndicesTensor=indices)
+        return desc
+
+    @property
+    def _windows(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name in (*WINDOW_FIELDS, "Dilations")}
+
+    @property
+    def _sides(self) -> tuple[Sizes, Sizes]:
+        """The sizes of what the windows slide over, and of what has a cell for each window."""
+        whole = self.tensors.get("InputTensor") or self.tensors["OutputGradientTensor"]
+        return whole.Sizes, pooled_sizes(self, whole.Sizes)
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        return dict.fromkeys(self.outputs, self._sides[1])
+
+    def _operations(self) -> int:
+        return math.prod(self._sides[1]) * math.prod(self._windows["WindowSize"])
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return [terms.window_cells(self, *self._sides, cells)]
 
     @classmethod
     def samples(cls) -> list[Sample]:
         return [
-            Sample(name, cls._over(sizes, window, **changes))
+            Sample(name, cls.of_sizes(sizes, window, **changes))
             for name, sizes, window, changes in _PRESETS
             if changes.keys() <= cls.model_fields.keys()
         ]
@@ -117,7 +154,7 @@ class _Pooling(OperatorDesc):
 
         while True:
             with contextlib.suppress(DescriptorError):
-                return cls._over(
+                return cls.of_sizes(
                     (*rng.integers(1, 3, 2).tolist(), *per_axis(1, 2, 3, 5, 24 // axes - 1)),
                     per_axis(1, 2, 3, 4),
                     Strides=per_axis(1, 1, 2, 3),
@@ -134,6 +171,8 @@ class AveragePoolingDesc(_Pooling):
     """Slides a window over each channel and takes the mean of its cells."""
 
     operator_type = "AVERAGE_POOLING"
+    starter = "pooling/starters/average_pooling.cl"
+    everyday_names = ("avg_pool", "mean pooling", "box filter")
     formula = (
         "Y[o] = Σ X[o × Stride + k − Start] / count, for k over the window\n"
         "count = IncludePadding ? the window's size : its real cells"
@@ -150,16 +189,25 @@ class AveragePoolingDesc(_Pooling):
     IncludePadding: _IncludePadding
 
     def _check(self) -> None:
-        check_windows(self, self.InputTensor, "OutputTensor", may_be_empty=self.IncludePadding)
+        check_windows(self, self.InputTensor, may_be_empty=self.IncludePadding)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return [summing(self, tuning, "average_pooling", self.IncludePadding)]
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return terms.average(self, *self._sides, inputs, cells)
+
+    def _gradients(self, at: Site) -> Gradients:
+        fields = self._windows | {"IncludePadding": self.IncludePadding}
+        return apply(AveragePoolingGradDesc, at.dy, OutputGradientTensor=at.x.sizes, **fields)
 
 
 class LpPoolingDesc(_Pooling):
     """Takes the Lp norm of each window. As P grows, it nears the largest absolute value."""
 
     operator_type = "LP_POOLING"
+    starter = "pooling/starters/lp_pooling.cl"
+    everyday_names = ("lp_pool", "L2 pooling")
     formula = "Y[o] = (Σ |X[o × Stride + k − Start]|^P)^(1/P), for k over the window"
     differences = (
         "DirectML's formula has no absolute value, which leaves odd P open. "
@@ -178,13 +226,28 @@ class LpPoolingDesc(_Pooling):
     def _check(self) -> None:
         if self.P > _LARGEST_P:
             raise DescriptorError("P", f"must be at most {_LARGEST_P:,}, got {self.P:,}")
-        check_windows(self, self.InputTensor, "OutputTensor", may_be_empty=True)
+        check_windows(self, self.InputTensor, may_be_empty=True)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return [summing(self, tuning, "lp_pooling", self.P)]
 
+    def _gradients(self, at: Site) -> Gradients:
+        """dX = sign(X) × Σ dY × (|X| / Y)^(P − 1), over the windows that hold the cell."""
+        x, y, dy = (value.cast("FLOAT32") for value in (at.x, at.y, at.dy))
+        shares, slopes = dy * math.prod(self.WindowSize), sign(x)
+        if self.P > 1:
+            shares = where(y.equals(0), 0, shares / y ** (self.P - 1))
+            slopes *= cellwise("ELEMENT_WISE_ABS", x) ** (self.P - 1)
+        fields = self._windows | {"IncludePadding": True, "OutputGradientTensor": x.sizes}
+        return (slopes * apply(AveragePoolingGradDesc, shares, **fields)).cast(self.data_type)
+
 
 class _MaxPooling(_Pooling):
+    everyday_names: ClassVar[tuple[str, ...]] = ("max_pool", "maxpool")
+    own_types: ClassVar[Mapping[str, tuple[TensorDataType, ...]]] = {
+        "OutputIndicesTensor": _INDEX_TYPES
+    }
+    starter: ClassVar[str | None] = "pooling/starters/max_pooling.cl"
     formula: ClassVar[str] = "Y[o] = max X[o × Stride + k − Start], for k over the window"
     data_types: ClassVar[tuple[TensorDataType, ...]] = (*FLOAT_TYPES, *INTEGER_TYPES)
     differences: ClassVar[tuple[str, ...]] = _MAX_DIFFERENCES
@@ -192,14 +255,14 @@ class _MaxPooling(_Pooling):
     InputTensor: _Planes
     OutputTensor: Output
 
-    def _own_types(self) -> dict[str, tuple[TensorDataType, ...]]:
-        return {"OutputIndicesTensor": _INDEX_TYPES}
-
     def _check(self) -> None:
-        check_windows(self, self.InputTensor, *self.outputs, may_be_empty=False)
+        check_windows(self, self.InputTensor, may_be_empty=False)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plan_max_pooling(self, tuning)
+
+    def _gradients(self, at: Site) -> Gradients:
+        return apply(MaxPoolingGradDesc, at.x, at.dy, **self._windows)
 
 
 class MaxPoolingDesc(_MaxPooling):
@@ -253,6 +316,8 @@ class AveragePoolingGradDesc(_Pooling, GradientDesc):
     """Shares each window's gradient equally among its cells. Where windows overlap, shares add."""
 
     operator_type = "AVERAGE_POOLING_GRAD"
+    starter = "pooling/starters/average_pooling_grad.cl"
+    everyday_names = ("avg_pool backward",)
     formula = (
         "dX[i] = Σ dY[o] / count[o], over the windows o that hold i\n"
         "count = IncludePadding ? the window's size : its real cells"
@@ -272,17 +337,37 @@ class AveragePoolingGradDesc(_Pooling, GradientDesc):
         return AveragePoolingDesc(**_forward_fields(self))
 
     def _check(self) -> None:
+        spatial = self.InputGradientTensor.rank - 2
+        require_one_per_axis(self, spatial, *WINDOW_FIELDS, axis="spatial axis")
+
+    def _check_outputs(self) -> None:
         whole = self.OutputGradientTensor
         check_windows(self, whole, "InputGradientTensor", may_be_empty=self.IncludePadding)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return [summing(self, tuning, "average_pooling_grad", self.IncludePadding)]
 
+    def output_sizes(self) -> dict[str, Sizes]:
+        """The least that has this many windows."""
+        batch, channels, *counts = self.InputGradientTensor.Sizes
+        axes = zip(counts, pooled_axes(self, self.InputGradientTensor.Sizes), strict=True)
+        spatial = (max(1, (n - 1) * a.stride + a.span - a.start - a.end) for n, a in axes)
+        return {"OutputGradientTensor": (batch, channels, *spatial)}
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return terms.average_gradient(self, *self._sides, inputs, cells)
+
+    def _gradients(self, at: Site) -> Gradients:
+        return apply(AveragePoolingDesc, at.dy, IncludePadding=self.IncludePadding, **self._windows)
+
 
 class MaxPoolingGradDesc(_Pooling, GradientDesc):
     """Gives each window's gradient to its largest cell. A tie gives it all to the lowest index."""
 
     operator_type = "MAX_POOLING_GRAD"
+    why_sized = "like InputTensor"
+    starter = "pooling/starters/max_pooling_grad.cl"
+    everyday_names = ("max_pool backward", "unpooling")
     formula = "dX[i] = Σ dY[o], over the windows o whose largest cell is X[i]"
     differences = _MAX_DIFFERENCES
 
@@ -301,7 +386,30 @@ class MaxPoolingGradDesc(_Pooling, GradientDesc):
 
     def _check(self) -> None:
         check_windows(self, self.InputTensor, "InputGradientTensor", may_be_empty=False)
-        require_sizes(self, "OutputGradientTensor", self.InputTensor.Sizes, "like InputTensor")
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plan_max_pooling_grad(self, tuning)
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        return {"OutputGradientTensor": self.InputTensor.Sizes}
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return terms.maximum_gradient(self, *self._sides, inputs, cells)
+
+    def _gradients(self, at: Site) -> Gradients:
+        """Each window fetches the gradient at its winner, by trying each of its cells in turn."""
+        pooling = add_node(MaxPooling2Desc, at.x, OutputIndicesTensor=..., **self._windows)
+        winners = pooling.outputs["OutputIndicesTensor"]
+        borders = {
+            "StartPadding": (0, 0, *self.StartPadding),
+            "EndPadding": (0, 0, *self.EndPadding),
+        }
+        numbers = counting(at.x.count, winners.data_type).reshape(at.x.sizes)
+        numbers = apply("PADDING", numbers, PaddingValue=math.inf, **borders)
+        padded, fetched = apply("PADDING", at.dy, **borders), Value.filled(0, (), self.data_type)
+        for tap in np.ndindex(self.WindowSize):
+            axes = zip(tap, pooled_axes(self, at.x.sizes), strict=True)
+            spans = [range(k * a.dilation, 2**40, a.stride)[: a.window_count] for k, a in axes]
+            spans = [*map(range, at.x.sizes[:2]), *spans]
+            fetched = where(take(numbers, spans).equals(winners), take(padded, spans), fetched)
+        return None, fetched

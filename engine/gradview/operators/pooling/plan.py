@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, Scratch, assemble, ceil_div
+from gradview.core.launch import Argument, Launch, Scratch, ceil_div
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import TensorDesc
 from gradview.core.tuning import Tuning
 from gradview.operators.pooling.windows import PooledAxis, pooled_axes
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.layout import memory_order
+from gradview.planning.source import assemble
 
 _FLAT = PooledAxis(size=1, stride=1, window=1, start=0, end=0, dilation=1)
 _MOST_UNROLLED_TERMS = 64
@@ -50,22 +51,21 @@ def _sums(
 ) -> Launch:
     *_, (read, source), (written, target) = desc.tensors.items()
     tensors = source, target, TensorDesc.packed(source.Sizes)
-    files = ["common/long_sum.cl", "pooling/sums.cl"]
-    return _launch(desc, tuning, name, files, (read, written, marks), tensors, setting)
+    return _launch(desc, tuning, name, "pooling/sums.cl", (read, written, marks), tensors, setting)
 
 
 def _maxima(
     desc: OperatorDesc, tuning: Tuning, results: tuple[Argument, ...], *pooled: TensorDesc
 ) -> Launch:
     tensors, operands = (desc.tensors["InputTensor"], *pooled), ("InputTensor", *results)
-    return _launch(desc, tuning, "max_pooling", ["pooling/max.cl"], operands, tensors)
+    return _launch(desc, tuning, "max_pooling", "pooling/max.cl", operands, tensors)
 
 
 def _launch(
     desc: OperatorDesc,
     tuning: Tuning,
     name: str,
-    files: list[str],
+    file: str,
     operands: tuple[Argument, ...],
     tensors: Sequence[TensorDesc],
     setting: int = 0,
@@ -90,7 +90,7 @@ def _launch(
             defines |= {"MOST(a)": f"((a) == 0 ? {z} : (a) == 1 ? {y} : {x})", "MOST_TERMS": terms}
             item_rows = _item_rows(sizes[3], sizes[4], terms)
         defines["ITEM_ROWS"] = item_rows
-    kernel = assemble(name, desc.data_type, ["pooling/windows.cl", *files], defines)
+    kernel = assemble(name, desc.data_type, [file], defines)
     items = tensors[1].element_count // sizes[3] * ceil_div(sizes[3], item_rows)
     return Launch(kernel, (*operands, table_of(shape), np.uint32(items)), items)
 

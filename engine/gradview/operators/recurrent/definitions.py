@@ -1,5 +1,8 @@
 """Recurrent networks."""
 
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +13,7 @@ from gradview.core.enums import DmlEnum, TensorDataType
 from gradview.core.errors import DescriptorError
 from gradview.core.launch import Launch
 from gradview.core.operator import (
+    Family,
     Input,
     OperatorDesc,
     OptionalInput,
@@ -19,13 +23,19 @@ from gradview.core.operator import (
 from gradview.core.record import CountOf
 from gradview.core.rules import require_sizes
 from gradview.core.scalars import Bool, Float, UInt
-from gradview.core.tensor import Array, TensorDesc
+from gradview.core.tensor import Array, Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Site, Value, apply
 from gradview.core.wording import counted
+from gradview.operators.recurrent import unrolling
 from gradview.operators.recurrent.kernel_layout import Network
 from gradview.operators.recurrent.plan import plan_recurrent
-
-__all__ = ["GruDesc", "LstmDesc", "RecurrentNetworkDirection", "RnnDesc"]
+from gradview.operators.recurrent.terms import recurrent_terms
 
 
 class RecurrentNetworkDirection(DmlEnum):
@@ -67,6 +77,11 @@ def _direction_count(direction: str) -> int:
 
 
 class _Recurrent(OperatorDesc):
+    family: ClassVar[Family] = Family.RECURRENT
+    is_product: ClassVar[bool] = True
+    own_types: ClassVar[Mapping[str, tuple[TensorDataType, ...]]] = {
+        "SequenceLengthsTensor": (TensorDataType.UINT32,)
+    }
     ranks: ClassVar[range] = range(4, 5)
     differences: ClassVar[tuple[str, ...]] = (
         "DirectML leaves the steps past a sequence's length open. Here they are 0, and the "
@@ -178,9 +193,6 @@ class _Recurrent(OperatorDesc):
             **one_of(cls.settings.values()),
         )
 
-    def _own_types(self) -> dict[str, tuple[TensorDataType, ...]]:
-        return {"SequenceLengthsTensor": (TensorDataType.UINT32,)}
-
     def _meaningful(self, name: str, values: Array) -> Array:
         if name == "SequenceLengthsTensor":
             return np.asarray(values % (self.InputTensor.Sizes[1] + 1))
@@ -201,10 +213,39 @@ class _Recurrent(OperatorDesc):
             )
         for index, activation in enumerate(self.ActivationDescs):
             refuse_fused_clip(activation, f"ActivationDescs[{index}]")
+        self._require_layouts(self.inputs)
+
+    def _check_outputs(self) -> None:
+        self._require_layouts(self.outputs)
+
+    @property
+    def _own_layouts(self) -> dict[str, tuple[Sizes, str]]:
         _, steps, batch, features = self.InputTensor.Sizes
-        layouts = self._layouts(steps, batch, features, self.RecurrenceTensor.Sizes[3], directions)
-        for name, (sizes, axes) in layouts.items():
-            require_sizes(self, name, sizes, f"({axes})")
+        units, directions = self.RecurrenceTensor.Sizes[3], _direction_count(self.Direction)
+        return self._layouts(steps, batch, features, units, directions)
+
+    def _require_layouts(self, names: Iterable[str]) -> None:
+        layouts = self._own_layouts
+        for name in names:
+            require_sizes(self, name, layouts[name][0], f"({layouts[name][1]})")
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        return {name: self._own_layouts[name][0] for name in self.outputs}
+
+    def _operations(self) -> int:
+        weights = self.WeightTensor.element_count + self.RecurrenceTensor.element_count
+        return 2 * weights * math.prod(self.InputTensor.Sizes[1:3])
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return recurrent_terms(self, self.Direction, output, cells)
+
+    def _expansion(self, at: Site) -> Mapping[str, Value]:
+        """Backpropagation through time: the steps are written out, and differentiated as usual."""
+        return unrolling.unrolled(self, at, self.ActivationDescs, self.Direction, self._step)
+
+    @abstractmethod
+    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+        """The next states. `x` is W X + Wb for this step, with the gates side by side."""
 
 
 class _WithoutCell(_Recurrent):
@@ -220,6 +261,7 @@ class RnnDesc(_WithoutCell):
     """Reads a sequence step by step, and mixes each input with the state that the last one left."""
 
     operator_type = "RNN"
+    everyday_names = ("rnn", "Elman network", "recurrent layer")
     formula = "H = f(W X + Wb + R H + Rb)"
     gates = 1
     usual_activations = ("TANH",)
@@ -227,11 +269,15 @@ class RnnDesc(_WithoutCell):
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plan_recurrent(Network(self, self.ActivationDescs, self.Direction), tuning)
 
+    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+        return [layer.activations[0](x + layer.from_state(h))]
+
 
 class GruDesc(_WithoutCell):
     """A recurrent layer whose gates z and r choose how much state to keep. Rows go z, r, h."""
 
     operator_type = "GRU"
+    everyday_names = ("gru", "gated recurrent unit")
     formula = (
         "z = f(Wz X + Wbz + Rz H + Rbz), and r likewise\n"
         "h = g(Wh X + Wbh + (LinearBeforeReset ? r × (Rh H + Rbh) : Rh (r × H) + Rbh))\n"
@@ -257,11 +303,19 @@ class GruDesc(_WithoutCell):
         )
         return plan_recurrent(network, tuning)
 
+    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+        f, g = layer.activations
+        (xz, xr, xh), (hz, hr, hh) = layer.gates(x), layer.gates(layer.from_state(h))
+        update, reset = f(xz + hz), f(xr + hr)
+        past = reset * hh if self.LinearBeforeReset else layer.gates(layer.from_state(reset * h))[2]
+        return [(1 - update) * g(xh + past) + update * h]
+
 
 class LstmDesc(_Recurrent):
     """A recurrent layer with a memory C that gates write, show and erase. Rows go i, o, f, c."""
 
     operator_type = "LSTM"
+    everyday_names = ("lstm", "long short-term memory")
     formula = (
         "i = f(clip(Wi X + Wbi + Ri H + Rbi + Pi × C)), and the forget gate likewise\n"
         "C = forget × C + i × g(clip(Wc X + Wbc + Rc H + Rbc))\n"
@@ -310,3 +364,21 @@ class LstmDesc(_Recurrent):
             threshold=self.ClipThreshold if self.UseClipThreshold else np.inf,
         )
         return plan_recurrent(network, tuning)
+
+    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+        (f, g, squash), (c,) = layer.activations, memory
+        sums = layer.gates(x + layer.from_state(h))
+
+        def total(gate: int, seen: Value | None = None) -> Value:
+            value = (
+                sums[gate] + layer.peepholes[gate] * seen
+                if seen and layer.peepholes
+                else sums[gate]
+            )
+            bounds = {"Min": -self.ClipThreshold, "Max": self.ClipThreshold}
+            return apply("ELEMENT_WISE_CLIP", value, **bounds) if self.UseClipThreshold else value
+
+        write = f(total(0, c))
+        keep = 1 - write if self.CoupleInputForget else f(total(2, c))
+        c = keep * c + write * g(total(3))
+        return [f(total(1, c)) * squash(c), c]

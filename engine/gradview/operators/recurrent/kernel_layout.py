@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gradview.core.activation import Activation, fusable_operators, parameters_of
+from gradview.core.activation import Activation, fusable_operators
 from gradview.core.launch import Argument, Scratch
 from gradview.core.operator import OperatorDesc
-from gradview.planning.fusion import fused_parameters
+from gradview.planning.fusion import call_with_table, fused_parameters
 
-FILES = ("pointwise/activation.cl", "recurrent/step.cl", "recurrent/cells.cl")
 FLOAT_BYTES = 4
+_USUAL = ("ACTIVATION_SIGMOID", "ACTIVATION_TANH")
 # In the order of the kernels' arguments, and of the strides in their Shape.
 _TENSORS = (
     "InputTensor",
@@ -57,29 +57,27 @@ class Network:
         ]
 
     @property
+    def _kinds(self) -> list[str]:
+        """Up to six activations combine in too many ways to build a kernel for each."""
+        is_usual = all(activation.Type in _USUAL for activation in self.activations)
+        return list(_USUAL if is_usual else fusable_operators())
+
+    @property
     def defines(self) -> dict[str, int | str]:
+        choices = [f"kind == {n} ? {call_with_table(kind)}" for n, kind in enumerate(self._kinds)]
         return {
             "GATES": self.gates,
             "STATES": self._states,
             "ACTIVATIONS": len(self.activations) // self.directions,
-            "ACTIVATE(kind, x, p)": _choice_of_activation(),
+            "ACTIVATE(kind, x, p)": "(" + " : \\\n    ".join([*choices, "NAN"]) + ")",
         }
 
     def arguments(self, states: Scratch) -> tuple[Argument, ...]:
         """NETWORK in the kernels."""
-        kinds = list(fusable_operators())
+        kinds = self._kinds
         table = [
             [kinds.index(activation.Type), *fused_parameters(activation).view(np.uint32)]
             for activation in self.activations
         ]
         tensors = (name if name in self.desc.tensors else None for name in _TENSORS)
         return (*tensors, np.array(table, np.uint32), np.float32(self.threshold), states)
-
-
-def _choice_of_activation() -> str:
-    """Up to six activations combine in too many ways to build a kernel for each."""
-    choices = []
-    for kind, operator in enumerate(fusable_operators().values()):
-        arguments = ["x", *(f"p[{index}]" for index in range(len(parameters_of(operator))))]
-        choices.append(f"kind == {kind} ? {operator.fused_function}({', '.join(arguments)})")
-    return "(" + " : \\\n    ".join([*choices, "NAN"]) + ")"

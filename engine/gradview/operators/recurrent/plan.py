@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradview.core.launch import Kernel, Launch, Scratch, assemble, ceil_div, scratch_limit
+from gradview.core.launch import Launch, Scratch, ceil_div, scratch_limit
 from gradview.core.tuning import Tuning
-from gradview.operators.recurrent.kernel_layout import FILES, FLOAT_BYTES, Network
+from gradview.operators.recurrent.kernel_layout import FLOAT_BYTES, Network
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.product import best_tile, product_launch
 from gradview.planning.product_sums import Product
+from gradview.planning.source import assemble
 
 # A launch for each step pays only if a step has this share of a large product's work.
 _STEPS_IN_A_LARGE_PRODUCT = 256
@@ -26,7 +27,7 @@ def _plain(network: Network, tuning: Tuning) -> list[Launch]:
     kernel = assemble(
         "recurrent",
         network.desc.data_type,
-        [*FILES, "common/long_sum.cl", "recurrent/plain.cl"],
+        ["recurrent/plain.cl"],
         network.defines,
     )
     room = scratch_limit(network.desc.tensors.values()) // network.sequence_bytes
@@ -64,8 +65,8 @@ def _as_products(network: Network, tuning: Tuning) -> list[Launch]:
         product = Product(network.directions, rows, columns, terms, right_terms_are_adjacent=True)
         if not (tile := best_tile(product, tuning)):
             return None
-        files, data_type = [*FILES, "recurrent/as_products.cl"], network.desc.data_type
-        return product_launch(name, data_type, files, defines | own, shared, product, tile, tuning)
+        file, data_type = "recurrent/as_products.cl", network.desc.data_type
+        return product_launch(name, data_type, file, defines | own, shared, product, tile, tuning)
 
     def step(first: int, last: int) -> Launch | None:
         unit_rows = 2 ** (last - first).bit_length()
@@ -80,7 +81,7 @@ def _as_products(network: Network, tuning: Tuning) -> list[Launch]:
     if not project or not all(phases):
         return []
     start, end = (
-        Launch(Kernel(name, project.kernel.source), shared, network.sequences * network.units)
+        Launch(replace(project.kernel, name=name), shared, network.sequences * network.units)
         for name in ("recurrent_start", "recurrent_end")
     )
     steps = [

@@ -1,7 +1,8 @@
 """Reductions."""
 
 import math
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -9,23 +10,31 @@ from pydantic import Field
 from gradview.core import enums
 from gradview.core.axes import collapsed, draw_axes, draw_sizes, require_axes
 from gradview.core.enums import (
+    ALL_TYPES,
     FLOAT_TYPES,
-    INTEGER_TYPES,
     WIDE_INTEGER_TYPES,
     DmlEnum,
     TensorDataType,
 )
 from gradview.core.errors import DescriptorError
 from gradview.core.launch import Launch
-from gradview.core.operator import Input, OperatorDesc, Output, Sample
+from gradview.core.operator import Family, Input, OperatorDesc, Output, Sample
 from gradview.core.record import CountOf
-from gradview.core.rules import require_sizes, require_type
+from gradview.core.rules import require_type
 from gradview.core.scalars import UInt
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+    WeightedSum,
+    factor_of,
+    read_along,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Gradients, Site
+from gradview.operators.reduction.gradients import REDUCTION_GRADIENTS
 from gradview.operators.reduction.plan import plan_reduce
-
-__all__ = ["ArgmaxDesc", "ArgminDesc", "ReduceDesc", "ReduceFunction"]
 
 
 class ReduceFunction(DmlEnum):
@@ -43,9 +52,8 @@ class ReduceFunction(DmlEnum):
     SUM_SQUARE = "SUM_SQUARE"
 
 
-_ALL_TYPES = (*FLOAT_TYPES, *INTEGER_TYPES)
 _TYPES = {
-    **dict.fromkeys(("ARGMAX", "ARGMIN", "MAX", "MIN"), _ALL_TYPES),
+    **dict.fromkeys(("ARGMAX", "ARGMIN", "MAX", "MIN"), ALL_TYPES),
     **dict.fromkeys(("L1", "MULTIPLY", "SUM", "SUM_SQUARE"), (*FLOAT_TYPES, *WIDE_INTEGER_TYPES)),
     **dict.fromkeys(("AVERAGE", "L2", "LOG_SUM", "LOG_SUM_EXP"), FLOAT_TYPES),
 }
@@ -56,17 +64,34 @@ _Axes = Annotated[
 _TIES = {"InputTensor": [[3, 7, 1, 7, 1], [2, 0, 9, 4, 5], [6, 6, 6, 6, 6], [8, 2, 5, 3, 0]]}
 
 
-def _check_output(desc: OperatorDesc, axes: tuple[int, ...]) -> None:
-    x, y = desc.tensors.values()
-    require_axes(axes, x.rank)
-    require_sizes(desc, "OutputTensor", collapsed(x.Sizes, axes), "(InputTensor's, with 1 on Axes)")
-    last = math.prod(x.Sizes[axis] for axis in axes) - 1
-    if desc._own_types() and last > np.iinfo(y.dtype).max:
-        raise DescriptorError(
-            "OutputTensor.DataType",
-            f"{y.DataType} cannot hold indices up to {last:,}",
-            TensorDataType.UINT32,
-        )
+class _Reduction(OperatorDesc):
+    family: ClassVar[Family] = Family.REDUCTION
+    data_types: ClassVar[tuple[TensorDataType, ...]] = ALL_TYPES
+    why_sized: ClassVar[str] = "(InputTensor's, with 1 on Axes)"
+
+    if TYPE_CHECKING:  # each operator has these at a place of its own
+        InputTensor: TensorDesc
+        OutputTensor: TensorDesc
+        Axes: tuple[int, ...]
+
+    def _check(self) -> None:
+        require_axes(self.Axes, self.InputTensor.rank)
+
+    def _check_outputs(self) -> None:
+        super()._check_outputs()
+        y, last = self.OutputTensor, math.prod(self.InputTensor.Sizes[a] for a in self.Axes) - 1
+        if self._own_types() and last > np.iinfo(y.dtype).max:
+            rule = f"{y.DataType} cannot hold indices up to {last:,}"
+            raise DescriptorError("OutputTensor.DataType", rule, TensorDataType.UINT32)
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        return {"OutputTensor": collapsed(self.InputTensor.Sizes, self.Axes)}
+
+    def _operations(self) -> int:
+        return self.InputTensor.element_count
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return [read_along("InputTensor", self.InputTensor.Sizes, cells, self.Axes)]
 
 
 def _tensors(sizes: tuple[int, ...], axes: list[int], output_type: str) -> dict[str, Any]:
@@ -74,10 +99,11 @@ def _tensors(sizes: tuple[int, ...], axes: list[int], output_type: str) -> dict[
     return {"InputTensor": TensorDesc.packed(sizes), "OutputTensor": output, "Axes": axes}
 
 
-class ReduceDesc(OperatorDesc):
+class ReduceDesc(_Reduction):
     """Boils the cells along some axes down to one value, such as their sum or their maximum."""
 
     operator_type = "REDUCE"
+    everyday_names = ("sum", "mean", "max", "min", "prod", "norm", "logsumexp", "global pooling")
     formula = (
         "Y = Function of X over Axes\n"
         "SUM: Σ X, AVERAGE: Σ X / N, MULTIPLY: Π X\n"
@@ -85,7 +111,6 @@ class ReduceDesc(OperatorDesc):
         "LOG_SUM: ln Σ X, LOG_SUM_EXP: ln Σ exp(X)\n"
         "MIN, MAX: the extreme; ARGMIN, ARGMAX: its first index"
     )
-    data_types = _ALL_TYPES
     differences = (
         "DirectML leaves NaN open. Here it wins MIN, MAX, ARGMIN and ARGMAX, as in NumPy.",
         "DirectML leaves integer overflow open. Here sums and products wrap around.",
@@ -104,7 +129,19 @@ class ReduceDesc(OperatorDesc):
 
     def _check(self) -> None:
         require_type(self, "InputTensor", _TYPES[self.Function], self.Function)
-        _check_output(self, self.Axes)
+        super()._check()
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        members = read_along("InputTensor", self.InputTensor.Sizes, cells, self.Axes)
+        if self.Function not in ("SUM", "AVERAGE"):
+            return [members]
+        divisor = members.used.sum(1).astype(np.float64) if self.Function == "AVERAGE" else None
+        x = factor_of(inputs, "InputTensor", members.cells)
+        return WeightedSum((x,), members.used, divisor=divisor)
+
+    def _gradients(self, at: Site) -> Gradients:
+        rule = REDUCTION_GRADIENTS[self.Function]
+        return rule(at.x, at.y, at.dy, self.Axes).broadcast_to(at.x.sizes)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         return plan_reduce(self, tuning, self.Function, self.Axes)
@@ -131,8 +168,12 @@ class ReduceDesc(OperatorDesc):
         return cls.of_sizes(function, sizes, draw_axes(rng, len(sizes)))
 
 
-class _IndexOfExtreme(OperatorDesc):
-    data_types = _ALL_TYPES
+class _IndexOfExtreme(_Reduction):
+    own_types: ClassVar[Mapping[str, tuple[TensorDataType, ...]]] = {
+        "OutputTensor": WIDE_INTEGER_TYPES
+    }
+    usual: ClassVar[Mapping[str, Any]] = {"AxisDirection": "INCREASING"}
+    no_gradient: ClassVar[str | None] = "its result is an index"
     differences = ("DirectML leaves NaN open. Here it beats every number, as in NumPy.",)
 
     InputTensor: Input
@@ -145,12 +186,6 @@ class _IndexOfExtreme(OperatorDesc):
         enums.AxisDirection,
         Field(description="Of equal values, INCREASING picks the first and DECREASING the last."),
     ]
-
-    def _own_types(self) -> dict[str, tuple[TensorDataType, ...]]:
-        return {"OutputTensor": WIDE_INTEGER_TYPES}
-
-    def _check(self) -> None:
-        _check_output(self, self.Axes)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         last_of_equals = self.AxisDirection is enums.AxisDirection.DECREASING
@@ -187,6 +222,7 @@ class ArgminDesc(_IndexOfExtreme):
     """Finds where the smallest value lies along some axes."""
 
     operator_type = "ARGMIN"
+    everyday_names = ("argmin",)
     formula = "Y = the index of the smallest X over Axes"
 
 
@@ -194,4 +230,5 @@ class ArgmaxDesc(_IndexOfExtreme):
     """Finds where the largest value lies along some axes."""
 
     operator_type = "ARGMAX"
+    everyday_names = ("argmax", "predicted class")
     formula = "Y = the index of the largest X over Axes"

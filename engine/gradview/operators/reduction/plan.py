@@ -16,9 +16,7 @@ _TENSORS = ("InputTensor", "OutputTensor")
 _SUM_MODES = ("SUM", "L1", "SUM_SQUARE", "AVERAGE", "L2", "LOG_SUM")
 _LARGEST, _LAST_OF_EQUALS, _INDEX_32, _INDEX_64 = 1, 2, 4, 8
 
-_EXPONENTIALS = Reduction(
-    ("reduction/exponentials.cl", "reduction/sum_of_exponentials.cl"), state_bytes=4
-)
+_EXPONENTIALS = Reduction("reduction/sum_of_exponentials.cl", state_bytes=4)
 _PEAK, _SUM, _LOG_SUM_EXP = range(3)
 _EXPONENTIALS_BYTES = 8
 
@@ -34,31 +32,33 @@ def plan_reduce(
         return _plan_exponentials(desc, tuning, axes, _LOG_SUM_EXP)
     if function in _SUM_MODES:
         reduction, mode = (
-            Reduction(("reduction/sum.cl",), state_bytes=8),
+            Reduction("reduction/sum.cl", state_bytes=8),
             _SUM_MODES.index(function),
         )
     elif function == "MULTIPLY":
-        reduction, mode = Reduction(("reduction/product.cl",), state_bytes=16), 0
+        reduction, mode = Reduction("reduction/product.cl", state_bytes=16), 0
     else:
-        reduction = Reduction(("reduction/extreme.cl",), 2 * max(4, desc.data_type.dtype.itemsize))
+        reduction = Reduction("reduction/extreme.cl", 2 * max(4, desc.data_type.dtype.itemsize))
         mode = _LARGEST * function.endswith("MAX") | _LAST_OF_EQUALS * last_of_equals
         if function.startswith("ARG"):
             mode |= _INDEX_32 if desc.tensors["OutputTensor"].dtype.itemsize == 4 else _INDEX_64
     return reduction.plan(desc, tuning, axes, _TENSORS, mode)
 
 
-def plan_softmax(desc: OperatorDesc, tuning: Tuning) -> list[Launch]:
-    return _plan_exponentials(desc, tuning, [desc.tensors["InputTensor"].rank - 1], _SUM)
+def plan_softmax(
+    desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], is_log: bool
+) -> list[Launch]:
+    return _plan_exponentials(desc, tuning, axes, _SUM, is_log)
 
 
 def _plan_exponentials(
-    desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], mode: int
+    desc: OperatorDesc, tuning: Tuning, axes: Sequence[int], mode: int, is_log: bool = False
 ) -> list[Launch]:
     x, y = desc.tensors.values()
-    files = ["reduction/exponentials.cl", "reduction/softmax_in_registers.cl"]
-    defines = {"ONLY_LOG_SUM": int(mode == _LOG_SUM_EXP)}
+    file = "reduction/softmax_in_registers.cl"
+    defines = {"ONLY_LOG_SUM": int(mode == _LOG_SUM_EXP), "IS_LOG_SOFTMAX": int(is_log)}
     grouping = Grouping([x, y], axes)
-    if held := launch_in_registers("exponentials_held", files, defines, grouping, _TENSORS, tuning):
+    if held := launch_in_registers("exponentials_held", file, defines, grouping, _TENSORS, tuning):
         return [held]
 
     operands = (*_TENSORS, Scratch(grouping.groups * _EXPONENTIALS_BYTES))
@@ -67,7 +67,7 @@ def _plan_exponentials(
         *_EXPONENTIALS.plan(desc, tuning, axes, operands, mode),
     ]
     if mode == _SUM:
-        tensors = [x, y, TensorDesc.packed(collapsed(x.Sizes, axes))]
-        files = ["reduction/exponentials.cl", "reduction/softmax.cl"]
-        launches.append(plan_cells("softmax", files, {}, tensors, y, operands, tuning))
+        tensors = [x, y, TensorDesc.packed(collapsed(x.Sizes, axes), x.DataType)]
+        file = "reduction/softmax.cl"
+        launches.append(plan_cells("softmax", file, defines, tensors, y, operands, tuning))
     return launches

@@ -1,29 +1,72 @@
-"""Activations."""
+"""Softmax and its logarithm."""
 
-from typing import Annotated, Self
+from abc import abstractmethod
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
-from gradview.core.axes import collapsed
+from gradview.core.algebra import (
+    exp,
+)
+from gradview.core.axes import collapsed, draw_axes, draw_sizes, require_axes
 from gradview.core.launch import Launch
-from gradview.core.operator import Input, OperatorDesc, Output, Sample
-from gradview.core.rules import require_same_sizes, require_sizes
+from gradview.core.operator import Family, Input, OperatorDesc, Output, Sample
+from gradview.core.record import CountOf
+from gradview.core.rules import require_sizes
+from gradview.core.scalars import UInt
+from gradview.core.tensor import Sizes
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+    read_along,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Gradients, Site
 from gradview.operators.reduction.plan import plan_softmax
 
-__all__ = ["ActivationSoftmaxDesc"]
 
-
-class ActivationSoftmaxDesc(OperatorDesc):
-    """Turns each row of scores into probabilities that add up to 1."""
-
-    operator_type = "ACTIVATION_SOFTMAX"
-    formula = "Y = exp(X − max X) / Σ exp(X − max X), along each row"
-    differences = (
+class _Softmax(OperatorDesc):
+    family: ClassVar[Family] = Family.ACTIVATION
+    why_sized: ClassVar[str] = "like InputTensor"
+    differences: ClassVar[tuple[str, ...]] = (
         "DirectML leaves infinities open. Here a row with +inf, or with only −inf, becomes NaN, "
         "as ONNX's formula gives.",
     )
+    is_log: ClassVar[bool] = False
+
+    InputTensor: Input
+    OutputTensor: Output
+
+    @property
+    @abstractmethod
+    def _axes(self) -> tuple[int, ...]: ...
+
+    def output_sizes(self) -> dict[str, Sizes]:
+        return {"OutputTensor": self.InputTensor.Sizes}
+
+    def _operations(self) -> int:
+        return 5 * self.InputTensor.element_count
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        return [read_along("InputTensor", self.InputTensor.Sizes, cells, self._axes)]
+
+    def _gradients(self, at: Site) -> Gradients:
+        if self.is_log:
+            return at.dy - exp(at.y) * at.dy.sum(self._axes)
+        return at.y * (at.dy - (at.y * at.dy).sum(self._axes))
+
+    def _plan(self, tuning: Tuning) -> list[Launch]:
+        return plan_softmax(self, tuning, self._axes, self.is_log)
+
+
+class ActivationSoftmaxDesc(_Softmax):
+    """Turns each row of scores into probabilities that add up to 1."""
+
+    operator_type = "ACTIVATION_SOFTMAX"
+    everyday_names = ("softmax", "probabilities")
+    formula = "Y = exp(X − max X) / Σ exp(X − max X), along each row"
 
     InputTensor: Annotated[
         Input, Field(description="Rows of scores. All sizes but the last two must be 1.")
@@ -34,14 +77,14 @@ class ActivationSoftmaxDesc(OperatorDesc):
         x = self.InputTensor
         rows = collapsed(x.Sizes, range(x.rank - 2))
         require_sizes(self, "InputTensor", rows, "(only the last two sizes may be above 1)")
-        require_same_sizes(self)
 
-    def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_softmax(self, tuning)
+    @property
+    def _axes(self) -> tuple[int, ...]:
+        return (self.InputTensor.rank - 1,)
 
     @classmethod
     def of_sizes(cls, *sizes: int) -> Self:
-        return cls.from_sizes(InputTensor=sizes, OutputTensor=sizes)
+        return cls.create(InputTensor=sizes)
 
     @classmethod
     def samples(cls) -> list[Sample]:
@@ -59,3 +102,48 @@ class ActivationSoftmaxDesc(OperatorDesc):
     def draw(cls, rng: np.random.Generator) -> Self:
         sizes = [1] * 6 + [int(rng.choice([1, 2, 5, 37])), int(rng.choice([1, 2, 3, 7, 33, 70]))]
         return cls.of_sizes(*sizes[-rng.choice(cls.ranks) :])
+
+
+class _SoftmaxOverAxes(_Softmax):
+    AxisCount: Annotated[UInt, CountOf(("Axes",))] = 0
+    Axes: Annotated[
+        tuple[UInt, ...],
+        Field(description="The axes along which probabilities add up to 1, counted from 0."),
+    ]
+
+    def _check(self) -> None:
+        require_axes(self.Axes, self.InputTensor.rank)
+
+    @property
+    def _axes(self) -> tuple[int, ...]:
+        return self.Axes
+
+    @classmethod
+    def samples(cls) -> list[Sample]:
+        rows = [
+            Sample(each.name, cls.create(**each.desc.inputs, Axes=[1]), each.inputs)
+            for each in ActivationSoftmaxDesc.samples()
+        ]
+        return [*rows, Sample("Across channels", cls.create(InputTensor=(1, 3, 4, 4), Axes=[1]))]
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> Self:
+        sizes = draw_sizes(rng)
+        return cls.create(InputTensor=sizes, Axes=draw_axes(rng, len(sizes)))
+
+
+class ActivationSoftmax1Desc(_SoftmaxOverAxes):
+    """Turns scores into probabilities that add up to 1 along any axes."""
+
+    operator_type = "ACTIVATION_SOFTMAX1"
+    everyday_names = ("softmax", "probabilities", "attention weights")
+    formula = "Y = exp(X − max X) / Σ exp(X − max X), over Axes"
+
+
+class ActivationLogSoftmax1Desc(_SoftmaxOverAxes):
+    """The logarithm of softmax. It keeps its digits where a probability would round to 0."""
+
+    operator_type = "ACTIVATION_LOG_SOFTMAX1"
+    everyday_names = ("log_softmax", "cross entropy")
+    formula = "Y = X − max X − ln Σ exp(X − max X), over Axes"
+    is_log = True

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from gradview.core import enums
+from gradview.core.axis_links import AxisLinks
 from gradview.core.errors import DescriptorError
 from gradview.core.launch import Launch
 from gradview.core.operator import (
+    Family,
     GradientDesc,
     Input,
     OperatorDesc,
@@ -21,22 +23,19 @@ from gradview.core.operator import (
 from gradview.core.record import CountOf, Record
 from gradview.core.rules import require_one_per_axis
 from gradview.core.scalars import FiniteFloat, PositiveFloat, Size, UInt
-from gradview.core.tensor import TensorDesc
+from gradview.core.tensor import Sizes, TensorDesc
+from gradview.core.terms import (
+    Arrays,
+    Cells,
+    Terms,
+    separable_sum,
+)
 from gradview.core.tuning import Tuning
+from gradview.core.value import Gradients, Site, apply
 from gradview.core.wording import sizes_text
 from gradview.operators.resampling.axis_map import AxisMap, Pick
 from gradview.operators.resampling.fractions import exact_scale, simplest_fraction
 from gradview.operators.resampling.plan import plan_gather
-
-__all__ = [
-    "Resample1Desc",
-    "Resample2Desc",
-    "ResampleDesc",
-    "ResampleGrad1Desc",
-    "ResampleGradDesc",
-    "Size2D",
-    "Upsample2dDesc",
-]
 
 # Each cell of a resampled axis has an entry in a table that the host builds.
 MAX_RESAMPLED_AXIS = 2**24
@@ -69,6 +68,16 @@ _AxisCount = Annotated[UInt, CountOf(_PER_AXIS)]
 class Resampling(OperatorDesc):
     """What the six operators share. "Input" and "output" always mean the forward pass's."""
 
+    family: ClassVar[Family] = Family.RESAMPLING
+    everyday_names: ClassVar[tuple[str, ...]] = (
+        "resize",
+        "interpolate",
+        "upsample",
+        "bilinear",
+        "nearest",
+    )
+    free_sizes_follow: ClassVar[tuple[str, ...]] = ("InputTensor.Sizes", "Scale")
+    starter: ClassVar[str | None] = "resampling/starters/resample.cl"
     formula: ClassVar[str] = "Y[o] = X at p, where p = (o − b) / s − a on every axis"
     ranks: ClassVar[range] = range(1, 5)
     differences: ClassVar[tuple[str, ...]] = (
@@ -117,9 +126,11 @@ class Resampling(OperatorDesc):
         return Pick.CEIL if rounds_up else Pick.FLOOR
 
     def _check(self) -> None:
-        names = self.forward_order()
         arrays = [name for name in _PER_AXIS if name in type(self).model_fields]
-        require_one_per_axis(self, self.tensors[names[0]].rank, *arrays)
+        require_one_per_axis(self, next(iter(self.inputs.values())).rank, *arrays)
+
+    def _check_outputs(self) -> None:
+        names = self.forward_order()
         for index, axis in enumerate(self.axis_maps()):
             for name, size in zip(names, (axis.input_size, axis.output_size), strict=True):
                 if size > MAX_RESAMPLED_AXIS and not axis.is_identity:
@@ -128,20 +139,36 @@ class Resampling(OperatorDesc):
                         f"a resampled axis has at most {MAX_RESAMPLED_AXIS:,} cells, got {size:,}",
                     )
 
-    def _usual_output_sizes(self, edited: str) -> dict[str, tuple[int, ...]]:
-        (source, given), (target, _) = self.tensors.items()
-        if edited != f"{source}.Sizes" and not edited.startswith("Scale"):
-            return {}
-        scales = [axis.scale for axis in self.axis_maps()]
+    def output_sizes(self) -> dict[str, Sizes]:
+        (given,), (target,) = self.inputs.values(), self.outputs
+        # Until the output is inferred, its sizes cannot say which fraction a scale stands for.
+        is_known = not self._is_to_infer(target)
+        names = self.forward_order() if is_known else (*self.inputs, *self.inputs)
+        scales = self._scales(*(self.tensors[name].Sizes for name in names))
+        axes = zip(given.Sizes, scales, strict=True)
         if isinstance(self, GradientDesc):
-            sizes = [
-                math.ceil(size / scale) for size, scale in zip(given.Sizes, scales, strict=True)
-            ]
-        else:
-            sizes = [
-                max(1, int(size * scale)) for size, scale in zip(given.Sizes, scales, strict=True)
-            ]
-        return {target: tuple(sizes)}
+            return {target: tuple(math.ceil(size / scale) for size, scale in axes)}
+        return {target: tuple(max(1, int(size * scale)) for size, scale in axes)}
+
+    def _operations(self) -> int:
+        links = math.prod(len(axis.links.weights) for axis in self.axis_maps())
+        return 2 * links if self._pick() is Pick.LINEAR else links
+
+    def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
+        axes = [AxisLinks(*axis.links) for axis in self.axis_maps()]
+        is_gradient = isinstance(self, GradientDesc)
+        return separable_sum([a.reversed() if is_gradient else a for a in axes], inputs, cells)
+
+    def _gradients(self, at: Site) -> Gradients:
+        """The gradient operators stop at rank 4, so rank 5 has its first two axes merged."""
+        whole, part = ((math.prod(s[:-3]), *s[-3:])[-len(s) :] for s in (at.x.sizes, at.y.sizes))
+        scales = self._scales(at.x.sizes, at.y.sizes)[-4:]
+        fields = {name: value for name, value in self if name.endswith(("Mode", "Direction"))}
+        columns = (list(map(float, scales)), *zip(*self._offsets()[-4:], strict=True))
+        fields |= dict(zip(_PER_AXIS, columns, strict=True))
+        operator = ResampleGrad1Desc if "RoundingDirection" in fields else ResampleGradDesc
+        dx = apply(operator, at.dy.reshape(part), OutputGradientTensor=whole, **fields)
+        return dx.reshape(at.x.sizes)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         transposed = isinstance(self, GradientDesc)
@@ -254,6 +281,13 @@ class Resample2Desc(Resampling):
 
 
 class ResamplingGrad(Resampling, GradientDesc):
+    everyday_names: ClassVar[tuple[str, ...]] = (
+        "resize backward",
+        "interpolate backward",
+        "upsample backward",
+    )
+    free_sizes_follow: ClassVar[tuple[str, ...]] = ("InputGradientTensor.Sizes", "Scale")
+    starter: ClassVar[str | None] = "resampling/starters/resample_grad.cl"
     formula: ClassVar[str] = "dX = Wᵀ dY, where the forward pass is Y = W X"
     differences: ClassVar[tuple[str, ...]] = (
         *Resampling.differences,
@@ -270,6 +304,10 @@ class ResamplingGrad(Resampling, GradientDesc):
         fields["InputTensor"] = fields.pop("OutputGradientTensor")
         fields["OutputTensor"] = TensorDesc.packed(incoming.Sizes, incoming.DataType)
         return self._forward(**fields)
+
+    def _gradients(self, at: Site) -> Gradients:
+        fields = {name: value for name, value in self if name not in self.tensors}
+        return apply(self._forward, at.dy, OutputTensor=at.x.sizes, **fields)
 
 
 class ResampleGradDesc(ResamplingGrad):
@@ -321,7 +359,7 @@ class Upsample2dDesc(Resampling):
         factors = [1] * (len(inputs) - 2) + [self.ScaleSize.Height, self.ScaleSize.Width]
         return list(map(Fraction, factors))
 
-    def _check(self) -> None:
+    def _check_outputs(self) -> None:
         inputs, outputs = self.InputTensor.Sizes[:-2], self.OutputTensor.Sizes[:-2]
         if inputs != outputs:
             raise DescriptorError(
@@ -330,16 +368,12 @@ class Upsample2dDesc(Resampling):
                 f"got {sizes_text(outputs)}",
                 (*inputs, *self.OutputTensor.Sizes[-2:]),
             )
-        super()._check()
+        super()._check_outputs()
 
     @classmethod
     def by_factors(cls, sizes: tuple[int, ...], height: int, width: int, mode: str) -> Self:
         factors = Size2D(Height=height, Width=width)
-        enlarged = (
-            size * factor for size, factor in zip(sizes[::-1], (width, height), strict=False)
-        )
-        outputs = sizes[:-2] + tuple(enlarged)[::-1]
-        return cls.between(sizes, outputs, ScaleSize=factors, InterpolationMode=mode)
+        return cls.create(InputTensor=tuple(sizes), ScaleSize=factors, InterpolationMode=mode)
 
     @classmethod
     def samples(cls) -> list[Sample]:

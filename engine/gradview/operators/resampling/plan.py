@@ -9,7 +9,6 @@ from gradview.core.launch import (
     PLAIN_SUM_TERMS,
     Argument,
     Launch,
-    assemble,
     ceil_div,
     power_of_two_from,
 )
@@ -21,10 +20,10 @@ from gradview.operators.resampling.taps import tabulate
 from gradview.planning.chunks import chunk_macros, lanes_for
 from gradview.planning.fixed import initialiser
 from gradview.planning.layout import along, memory_order
+from gradview.planning.source import assemble
 
 _KERNEL_AXES = 5  # AXES in resampling/gather.cl
 _UNTOUCHED = 0xFFFFFFFF  # UNTOUCHED in resampling/gather.cl
-_FILES = ["resampling/taps.cl", "resampling/gather.cl"]
 # The kernels for large tensors add an axis's taps plainly, in an unrolled loop.
 _MOST_UNROLLED_TAPS = PLAIN_SUM_TERMS + 1
 # A CPU's two-pass kernel is built once for all shapes, so it serves from this many cells on.
@@ -72,7 +71,7 @@ class _Gather:
             self.most_taps.append(int(tables.taps[start : start + size, 1].max(initial=1)))
 
     def plain(self) -> Launch:
-        files = [*_FILES, "common/long_sum.cl", "resampling/plain.cl"]
+        files = ["resampling/plain.cl"]
         kernel = assemble("resample_gather", self._target.DataType, files, {})
         arguments = self._arguments(memory_order(self._target))
         return Launch(kernel, arguments, self._target.element_count)
@@ -85,7 +84,7 @@ class _Gather:
         team = min(tuning.tile_workers, power_of_two_from(height * width / _TAPS_PER_WORKER))
         team_width = min(team, power_of_two_from(width / _TAPS_PER_TURN))
         files, workers = (
-            [*_FILES, "common/long_sum.cl", "resampling/many_taps.cl"],
+            ["resampling/many_taps.cl"],
             tuning.tile_workers,
         )
         return Launch(
@@ -112,7 +111,7 @@ class _Gather:
         defines = chunk_macros(lanes, target, inner, outer)
         defines |= {"SHAPE": initialiser(self._axes(order)), "MOST(axis)": f"({most} : 1)"}
         defines |= {"WEIGHTED": int(self._is_weighted)}
-        files = [*_FILES, "common/chunks.cl", "resampling/strided.cl"]
+        files = ["resampling/strided.cl"]
         chunks = target.element_count // lanes
         return Launch(
             assemble("resample_strided", target.DataType, files, defines),
@@ -125,7 +124,7 @@ class _Gather:
         defines: dict[str, int | str] = {"SHAPE": initialiser(self._axes(order)), "LANES": lanes}
         defines["VECTORS"] = min(_VECTORS_ABREAST, ceil_div(channels, lanes))
         files, lines = (
-            [*_FILES, "resampling/channels_last.cl"],
+            ["resampling/channels_last.cl"],
             self._target.element_count // channels,
         )
         return Launch(

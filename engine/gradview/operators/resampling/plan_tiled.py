@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradview.core.launch import Argument, Launch, assemble, ceil_div
+from gradview.core.launch import Argument, Launch, ceil_div
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, TensorDesc
 from gradview.core.tuning import Tuning
@@ -14,6 +14,7 @@ from gradview.operators.resampling.axis_map import AxisMap, Pick
 from gradview.operators.resampling.taps import Tables, tabulate
 from gradview.planning.chunks import BITS_TYPE
 from gradview.planning.fixed import initialiser
+from gradview.planning.source import assemble
 
 _WIDEST_ACCESS = 16
 _FLOAT_BYTES = 4
@@ -75,7 +76,7 @@ def tiled_launch(
         assemble(
             name,
             target.DataType,
-            ["resampling/taps.cl", f"resampling/{name.removeprefix('resample_')}.cl"],
+            [f"resampling/{name.removeprefix('resample_')}.cl"],
             defines,
         ),
         (*desc.tensors, shape, *tables),

@@ -1,4 +1,4 @@
-"""The tables of resampling/taps.cl: for each target index, the source indices and weights that it gathers."""
+"""The tables of resampling/taps.cl: the sources and weights that each target index gathers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

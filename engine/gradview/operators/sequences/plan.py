@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from gradview.core.enums import FLOAT_TYPES
-from gradview.core.launch import Argument, Kernel, Launch, Scratch, assemble, ceil_div
+from gradview.core.launch import Argument, Kernel, Launch, Scratch, ceil_div
 from gradview.core.operator import OperatorDesc
 from gradview.planning.copying import bits_of
 from gradview.planning.layout import layouts
+from gradview.planning.source import assemble
 
 _SHORTEST_CHUNK = 64
 _BATCH = 8  # as in sequences/sequences.cl
@@ -17,7 +18,7 @@ _PRODUCT_BYTES = 16
 
 def _kernel(name: str, desc: OperatorDesc) -> Kernel:
     data_type = desc.data_type if desc.data_type in FLOAT_TYPES else bits_of(desc.data_type)
-    return assemble(name, data_type, ["common/layout.cl", "sequences/sequences.cl"], {})
+    return assemble(name, data_type, ["sequences/sequences.cl"], {})
 
 
 def plan_sequence(desc: OperatorDesc, start: float, delta: float) -> list[Launch]:

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyopencl as cl
 
 from gradview.core.tensor import Array, view_of
 from gradview.core.wording import counted, sizes_text
+from gradview.runtime.timing import timings
 from gradview.validate.kernel.jobs import Job, Poison, Refused, Run, Stray
 from gradview.validate.kernel.macros import PREFIX, stem_of, type_name
 
@@ -109,10 +111,12 @@ class Launcher:
         return Run(poison, outputs, strays)
 
     def median_ms(self) -> float:
-        end, times = time.monotonic() + _TIMING_S, [self._launch()]
-        while len(times) < _MOST_TIMED and time.monotonic() < end:
-            times.append(self._launch())
-        return statistics.median(times)
+        runs = islice(timings(self._launch, device_ms=float), _MOST_TIMED)
+        end, first = time.monotonic() + _TIMING_S, next(runs)
+        later = takewhile(
+            lambda _: time.monotonic() < end, runs if first.host_ms < 1e3 * _TIMING_S else ()
+        )
+        return statistics.median(timing.device_ms or 0.0 for timing in (first, *later))
 
     def _launch(self) -> float:
         try:

@@ -19,16 +19,6 @@ from gradview.operators.resampling.definitions import Resampling
 
 PREFIX = "DML_"
 _INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
-_ACTIVATIONS = {
-    "ACTIVATION_IDENTITY": "(x)",
-    "ACTIVATION_LINEAR": "({Alpha} * (x) + {Beta})",
-    "ACTIVATION_RELU": "((x) <= 0.0f ? 0.0f : (x))",
-    "ACTIVATION_LEAKY_RELU": "((x) >= 0.0f ? (x) : {Alpha} * (x))",
-    "ACTIVATION_ELU": "((x) >= 0.0f ? (x) : {Alpha} * expm1(x))",
-    "ACTIVATION_SIGMOID": "(1.0f / (1.0f + exp(-(x))))",
-    "ACTIVATION_TANH": "tanh(x)",
-    "ELEMENT_WISE_CLIP": "(isnan(x) ? (x) : fmin(fmax((x), {Min}), {Max}))",
-}
 # Not a number, so only a kernel that uses such a macro fails to build, and the error says why.
 _TOO_LARGE = "this_fraction_does_not_fit_64_bits"
 
@@ -139,7 +129,9 @@ def _attributes(record: Record, within: str = "") -> _Macros:
 def _activations(name: str, value: Activation | tuple[Activation, ...] | None) -> _Macros:
     def applied(activation: Activation) -> str:
         parameters = {key: _literal(number) for key, number in activation.parameters.items()}
-        return _ACTIVATIONS[activation.Type].format(**parameters)
+        words = parameters | {"x": "((float)(x))"}
+        expression = fusable_operators()[activation.Type].expression
+        return "(" + re.sub(r"\w+", lambda word: words.get(word[0], word[0]), expression) + ")"
 
     if isinstance(value, tuple):
         yield f"{name}(index, x)", _choice(list(map(applied, value)), "index")

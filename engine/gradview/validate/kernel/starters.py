@@ -1,38 +1,25 @@
-"""The kernel that a user starts from. The texts are templates in kernels/starters/."""
+"""The kernel that a user starts from. The texts are templates in each family's `starters`."""
 
 import re
+from pathlib import Path
 from string import Template
 
 from gradview.core.operator import GradientDesc, OperatorDesc
 from gradview.core.paths import KERNELS
-from gradview.operators.resampling.definitions import Resampling
 from gradview.validate.kernel.macros import PREFIX, stem_of, tensor_slots
-
-_FILES = {
-    "ACTIVATION_RELU_GRAD": "relu_grad",
-    "AVERAGE_POOLING": "average_pooling",
-    "AVERAGE_POOLING_GRAD": "average_pooling_grad",
-    "CONVOLUTION": "convolution",
-    "GEMM": "gemm",
-    "LP_POOLING": "lp_pooling",
-    "MAX_POOLING": "max_pooling",
-    "MAX_POOLING1": "max_pooling",
-    "MAX_POOLING2": "max_pooling",
-    "MAX_POOLING_GRAD": "max_pooling_grad",
-}
 
 
 def has_starter(desc: OperatorDesc) -> bool:
     """Whether `starter_for` gives a correct kernel, and not only a signature."""
-    return isinstance(desc, Resampling) or desc.operator_type in _FILES
+    return desc.starter is not None
 
 
 def starter_for(desc: OperatorDesc) -> str:
     """A kernel's text. Unless the operator has lists of tensors, it serves all its descriptors."""
-    if not has_starter(desc):
+    if desc.starter is None:
         return _signature(desc)
     is_gradient, fields = isinstance(desc, GradientDesc), type(desc).model_fields
-    text = _text(_FILES.get(desc.operator_type, "resample_grad" if is_gradient else "resample"))
+    text = _text(KERNELS / desc.starter)
     # A line that ends in `//? Field` is for operators with that field, and `//? !Field` for others.
     lines = (line.partition(" //? ") for line in text.splitlines())
     text = "".join(
@@ -45,9 +32,9 @@ def starter_for(desc: OperatorDesc) -> str:
     return Template(text).substitute(X=x, Y=y, DILATED=dilated)
 
 
-def _text(name: str) -> str:
-    text = next(KERNELS.glob(f"*/starters/{name}.cl")).read_text(encoding="utf-8")
-    return re.sub(r'#include "(\w+)\.cl"\n', lambda match: _text(match[1]), text)
+def _text(file: Path) -> str:
+    text = file.read_text(encoding="utf-8")
+    return re.sub(r'#include "(.+)"\n', lambda match: _text(file.with_name(match[1])), text)
 
 
 def _signature(desc: OperatorDesc) -> str:
@@ -59,7 +46,7 @@ def _signature(desc: OperatorDesc) -> str:
         for name, parameter in names.items()
     )
     output = PREFIX + stem_of(first)
-    return Template(_text("signature")).substitute(
+    return Template(_text(KERNELS / "common/starters/signature.cl")).substitute(
         FORMULA=desc.formula.replace("\n", "\n// "),
         SIGNATURE=f"{opening}{parameters})",
         OUTPUT=output,

@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from gradview import reference
+from gradview.core.axis_links import window_links
 from gradview.core.operator import OperatorDesc
 from gradview.validate.case import Case
-from gradview.validate.links import window_links
 from gradview.validate.mistakes.variant import Variant
 
 # The value with which a field does nothing. A field with one value per axis takes it on each.

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gradview.core.axis_links import AxisLinks, straight
 from gradview.core.operator import GradientDesc
 from gradview.operators.resampling.axis_map import AxisMap, Pick
 from gradview.validate.case import Case, Outputs
-from gradview.validate.links import Links, straight
 from gradview.validate.mistakes.positions import (
     clamped_taps,
     drift_links,
@@ -23,7 +23,7 @@ from gradview.validate.mistakes.variant import Variant
 Axes = list[AxisMap]
 
 
-def as_kernels_loop(axes: Axes) -> Iterator[list[Links]]:
+def as_kernels_loop(axes: Axes) -> Iterator[list[AxisLinks]]:
     """Forward links with both taps of every blended axis, whatever their weights."""
     for first_blended in dict.fromkeys((len(axes), max(len(axes) - 2, 0), 0)):
         for prepare in (lambda positions: positions, inside):
@@ -35,7 +35,7 @@ def as_kernels_loop(axes: Axes) -> Iterator[list[Links]]:
             ]
 
 
-def oriented(case: Case, forward: Sequence[Links]) -> list[Links]:
+def oriented(case: Case, forward: Sequence[AxisLinks]) -> list[AxisLinks]:
     is_gradient = isinstance(case.desc, GradientDesc)
     return [links.reversed() if is_gradient else links for links in forward]
 
@@ -53,11 +53,11 @@ def when_moved(case: Case, axes: Axes, moved: Axes, cause: str) -> Iterator[Vari
                 yield from when_linked(case, links, cause)
 
 
-def exact_links(axes: Axes) -> list[Links]:
+def exact_links(axes: Axes) -> list[AxisLinks]:
     return [links_at(exact_positions(axis), axis.pick) for axis in axes]
 
 
-def float32_links(axes: Axes) -> Iterator[list[Links]]:
+def float32_links(axes: Axes) -> Iterator[list[AxisLinks]]:
     seen = {_key(exact_links(axes))}
     for positions in zip(*map(float32_positions, axes), strict=True):
         links = [links_at(p, axes[0].pick) for p in positions]
@@ -66,23 +66,23 @@ def float32_links(axes: Axes) -> Iterator[list[Links]]:
             yield links
 
 
-def _key(axes: Sequence[Links]) -> bytes:
+def _key(axes: Sequence[AxisLinks]) -> bytes:
     return b"".join(column.tobytes() for links in axes for column in links)
 
 
 def when_linked(
-    case: Case, forward: Sequence[Links], cause: str, drifting: Sequence[AxisMap] = ()
+    case: Case, forward: Sequence[AxisLinks], cause: str, drifting: Sequence[AxisMap] = ()
 ) -> Iterator[Variant]:
     drifts = oriented(case, list(map(drift_links, drifting)))
     if outputs := result_of(case, oriented(case, forward), drifts):
         yield Variant(outputs, cause)
 
 
-def result_of(case: Case, axes: Sequence[Links], drifts: Sequence[Links]) -> Outputs | None:
+def result_of(case: Case, axes: Sequence[AxisLinks], drifts: Sequence[AxisLinks]) -> Outputs | None:
     """None if the one cell that is worked out first already differs from the given one."""
     (x,), (name, at) = case.inputs.values(), case.witness
 
-    def narrowed(group: Sequence[Links]) -> list[Links]:
+    def narrowed(group: Sequence[AxisLinks]) -> list[AxisLinks]:
         kept = (links.where(links.targets == i) for links, i in zip(group, at, strict=False))
         return [links._replace(targets=links.targets * 0) for links in kept]
 
@@ -92,7 +92,7 @@ def result_of(case: Case, axes: Sequence[Links], drifts: Sequence[Links]) -> Out
     return {name: resampled(x, axes, case.given[name].shape, drifts)}
 
 
-def when_spilled(case: Case, axes: Axes, loose: Sequence[Links]) -> Iterator[Variant]:
+def when_spilled(case: Case, axes: Axes, loose: Sequence[AxisLinks]) -> Iterator[Variant]:
     """A tap one past the end of a row lands on the next row. Past the buffer it counts as 0."""
     (x,), (name, _) = case.inputs.values(), case.witness
     sizes = [axis.input_size for axis in axes]
@@ -110,7 +110,7 @@ def when_spilled(case: Case, axes: Axes, loose: Sequence[Links]) -> Iterator[Var
     )
     addresses = np.where((addresses >= 0) & (addresses < count), addresses, count)
 
-    def shifted(group: Sequence[Links]) -> list[Links]:
+    def shifted(group: Sequence[AxisLinks]) -> list[AxisLinks]:
         pairs = zip(group, reach, strict=True)
         return oriented(
             case, [links._replace(sources=links.sources - at[0]) for links, at in pairs]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradview.core.axis_links import AxisLinks
 from gradview.core.tensor import Array
 from gradview.operators.resampling.axis_map import AxisMap, Pick
 from gradview.reference import UNIT_ROUNDOFF, Expected
-from gradview.validate.links import Links
 
 # In a position: those of the scale, the offsets and each step, with a division 2.5 ULP off.
 _ROUNDINGS = 8
@@ -60,13 +60,13 @@ def position_error(axis: AxisMap) -> Array:
     return np.asarray(_ROUNDINGS * UNIT_ROUNDOFF * reach)
 
 
-def taps(positions: Positions, pick: Pick | str) -> Links:
+def taps(positions: Positions, pick: Pick | str) -> AxisLinks:
     """The forward links as a kernel meets them: not yet clamped, and with weights of 0."""
     lower, rest, _ = positions
     outputs = np.arange(len(lower))
     if pick is Pick.LINEAR:
         cells, weights = np.stack([lower, lower + 1], 1), np.stack([1 - rest, rest], 1)
-        return Links(outputs.repeat(2), cells.ravel(), weights.ravel())
+        return AxisLinks(outputs.repeat(2), cells.ravel(), weights.ravel())
     goes_up = {
         Pick.NEAREST: rest >= 0.5,
         Pick.FLOOR: False,
@@ -74,10 +74,10 @@ def taps(positions: Positions, pick: Pick | str) -> Links:
         "ties down": rest > 0.5,
         "ties to even": (rest > 0.5) | ((rest == 0.5) & (lower % 2 == 1)),
     }
-    return Links(outputs, lower + goes_up[pick], np.ones(len(lower)))
+    return AxisLinks(outputs, lower + goes_up[pick], np.ones(len(lower)))
 
 
-def clamped_taps(positions: Positions, pick: Pick | str) -> Links:
+def clamped_taps(positions: Positions, pick: Pick | str) -> AxisLinks:
     links = taps(positions, pick)
     return links._replace(sources=np.clip(links.sources, 0, positions.size - 1))
 
@@ -89,25 +89,25 @@ def inside(positions: Positions) -> Positions:
     return Positions(np.clip(lower, 0, size - 1), np.where(is_inside, rest, 0), size)
 
 
-def weighty(links: Links) -> Links:
+def weighty(links: AxisLinks) -> AxisLinks:
     return links.where(links.weights != 0)
 
 
-def links_at(positions: Positions, pick: Pick | str) -> Links:
+def links_at(positions: Positions, pick: Pick | str) -> AxisLinks:
     return weighty(clamped_taps(inside(positions), pick))
 
 
-def drift_links(axis: AxisMap) -> Links:
+def drift_links(axis: AxisMap) -> AxisLinks:
     """Forward links whose weights bound the change that float32 makes to the true weights."""
     (lower, rest, size), error = exact_positions(axis), position_error(axis)
     # A position on the brink of a cell may slip past it, and so reach a third one.
     reached = np.stack([rest <= error, error > 0, error > 0, 1 - rest <= error], 1)
     cells = np.clip(lower[:, None] + np.arange(-1, 3), 0, size - 1)
     outputs = np.arange(len(lower)).repeat(4)
-    return weighty(Links(outputs, cells.ravel(), (reached * error[:, None]).ravel()))
+    return weighty(AxisLinks(outputs, cells.ravel(), (reached * error[:, None]).ravel()))
 
 
-def multiplied(values: Array, axes: Sequence[Links], sizes: Sequence[int]) -> Array:
+def multiplied(values: Array, axes: Sequence[AxisLinks], sizes: Sequence[int]) -> Array:
     # Shrinking axes go first, so that no step is larger than both the input and the result.
     for axis in sorted(range(len(axes)), key=lambda axis: sizes[axis] / values.shape[axis]):
         links, slabs = axes[axis].by_target(), np.moveaxis(values, axis, 0)
@@ -121,7 +121,7 @@ def multiplied(values: Array, axes: Sequence[Links], sizes: Sequence[int]) -> Ar
 
 
 def resampled(
-    x: Array, axes: Sequence[Links], sizes: Sequence[int], drifts: Sequence[Links] = ()
+    x: Array, axes: Sequence[AxisLinks], sizes: Sequence[int], drifts: Sequence[AxisLinks] = ()
 ) -> Expected:
     """With `drifts`, the tolerance allows for weights that were worked out in float32."""
     size = np.where(np.isfinite(x), np.abs(x), 0)
@@ -132,7 +132,7 @@ def resampled(
     slack: Array | float = 0.0
     if any(len(drift.targets) for drift in drifts):
         widened = [
-            Links(*map(np.concatenate, zip(links, drift, strict=True)))
+            AxisLinks(*map(np.concatenate, zip(links, drift, strict=True)))
             for links, drift in zip(absolute, drifts, strict=True)
         ]
         slack = np.maximum(multiplied(size, widened, sizes) - magnitude, 0)

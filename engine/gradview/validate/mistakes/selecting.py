@@ -7,10 +7,11 @@ import numpy as np
 
 from gradview import reference
 from gradview.core.tensor import Array
+from gradview.core.terms import all_cells
+from gradview.operators.pooling.terms import window_cells
 from gradview.reference import Expected
 from gradview.validate.case import Case, Outputs
 from gradview.validate.mistakes.variant import Variant
-from gradview.validate.terms import pooling_windows
 
 _GATES = ("ACTIVATION_RELU_GRAD", "ELEMENT_WISE_CLIP_GRAD")
 _MAX_POOLINGS = ("MAX_POOLING", "MAX_POOLING1", "MAX_POOLING2")
@@ -115,10 +116,10 @@ def _maxima(case: Case) -> tuple[Array, Array]:
     """Each window's flat cells, with −1 for none, and which of them hold its maximum."""
     x, tensors = case.inputs["InputTensor"], case.desc.tensors
     pooled = tensors.get("InputGradientTensor") or tensors["OutputTensor"]
-    windows = pooling_windows(case.desc, x.shape, pooled.Sizes)
-    values = np.where(windows.used, x[windows.sources], x[~np.isnan(x)].min(initial=0))
+    windows = window_cells(case.desc, x.shape, pooled.Sizes, all_cells(pooled.Sizes))
+    values = np.where(windows.used, x[windows.cells], x[~np.isnan(x)].min(initial=0))
     is_best = windows.used & ((values == values.max(1, keepdims=True)) | np.isnan(values))
-    return np.where(windows.used, np.ravel_multi_index(windows.sources, x.shape), -1), is_best
+    return np.where(windows.used, np.ravel_multi_index(windows.cells, x.shape), -1), is_best
 
 
 def _scattered(case: Case, cells: Array, terms: Array, roundings: int = 0) -> Outputs:

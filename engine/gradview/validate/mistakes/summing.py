@@ -6,17 +6,18 @@ from itertools import product
 
 import numpy as np
 
+from gradview.core.axis_links import TooLargeError
 from gradview.core.operator import GradientDesc
 from gradview.core.tensor import Array
+from gradview.core.terms import Factor, WeightedSum, all_cells, separable_sum
 from gradview.operators.resampling.axis_map import Pick
 from gradview.operators.resampling.definitions import Resampling
 from gradview.reference import UNIT_ROUNDOFF, Expected
 from gradview.reference.activation import activated
-from gradview.validate.case import Case, Outputs, TooLargeError
+from gradview.validate.case import Case, Outputs, sum_of
 from gradview.validate.mistakes.linking import as_kernels_loop, oriented
 from gradview.validate.mistakes.positions import position_error
 from gradview.validate.mistakes.variant import Variant
-from gradview.validate.terms import Factor, Terms, all_cells, terms_of, weighted_terms
 
 _LONGEST_SUM = 2**13  # a sum in half precision is followed one addition at a time
 
@@ -49,7 +50,7 @@ def half_sum(case: Case) -> Iterator[Variant]:
         if terms.used.shape[1] > _LONGEST_SUM:
             raise TooLargeError
         products, errors = terms.products, _term_errors(case, terms)
-        starts: list[tuple[Array | float, Terms]] = [(0.0, terms)]
+        starts: list[tuple[Array | float, WeightedSum]] = [(0.0, terms)]
         if terms.addend and terms.alpha == 1:
             starts.append((terms.added, replace(terms, addend=None)))
         for (start, rest), rounds_terms, step in product(starts, (False, True), (1, -1)):
@@ -70,27 +71,27 @@ def half_sum(case: Case) -> Iterator[Variant]:
                 yield Variant({name: rounded}, cause)
 
 
-def _listings(case: Case) -> Iterator[Terms]:
+def _listings(case: Case) -> Iterator[WeightedSum]:
     """The terms, and for a blend also as a kernel meets them, with both taps at an edge."""
-    if terms := terms_of(case.desc, case.inputs):
+    if terms := sum_of(case.desc, case.inputs):
         yield terms
     if isinstance(case.desc, Resampling) and (axes := case.desc.axis_maps())[0].pick is Pick.LINEAR:
         (given,) = case.given.values()
         for links in list(as_kernels_loop(axes))[:4]:  # blending the batch would take 16 taps
-            terms = weighted_terms(oriented(case, links), case.inputs, all_cells(given.shape))
+            terms = separable_sum(oriented(case, links), case.inputs, all_cells(given.shape))
             yield _by_source(case, terms) if isinstance(case.desc, GradientDesc) else terms
 
 
-def _by_source(case: Case, terms: Terms) -> Terms:
+def _by_source(case: Case, terms: WeightedSum) -> WeightedSum:
     """A scatter finishes with one incoming cell, on all axes, before it starts the next."""
     read = terms.factors[-1]
     flat = np.ravel_multi_index(read.cells, case.inputs[read.tensor].shape)
     order = np.argsort(flat, axis=1, kind="stable")
     factors = tuple(Factor(np.take_along_axis(f.values, order, 1)) for f in terms.factors)
-    return Terms(factors, np.take_along_axis(terms.used, order, 1))
+    return WeightedSum(factors, np.take_along_axis(terms.used, order, 1))
 
 
-def _term_errors(case: Case, terms: Terms) -> Array:
+def _term_errors(case: Case, terms: WeightedSum) -> Array:
     """How far float32 may put each term from its exact value."""
     products = terms.products
     errors = np.where(products.astype(np.float32) == products, 0, 8 * UNIT_ROUNDOFF * abs(products))
@@ -116,7 +117,7 @@ def _half_total(
     return total
 
 
-def _finished(case: Case, terms: Terms, total: Array, error: Array) -> Outputs:
+def _finished(case: Case, terms: WeightedSum, total: Array, error: Array) -> Outputs:
     ((name, given),) = case.given.items()
     scaled = total * terms.scale
     parts = scaled + terms.added, np.abs(scaled) + np.abs(terms.added), error * np.abs(terms.scale)

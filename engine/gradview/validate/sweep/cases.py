@@ -10,6 +10,7 @@ import numpy as np
 from gradview.core.enums import DmlEnum
 from gradview.core.errors import InputError
 from gradview.core.operator import OperatorDesc
+from gradview.core.sampling import USUAL_SPREAD, inputs_from, with_extremes
 from gradview.core.tensor import Array, TensorDesc, as_stored
 from gradview.forms.entries import DATA_TYPE, text_of
 from gradview.forms.texts import descriptor_from, texts_of, worked_out
@@ -169,37 +170,15 @@ def resized(desc: OperatorDesc, name: str, sizes: tuple[int, ...]) -> OperatorDe
 def value_sets(desc: OperatorDesc, rng: np.random.Generator) -> Iterator[tuple[str, Inputs]]:
     """Inputs for `desc`, the easiest to read first."""
 
-    def specials(tensor: TensorDesc, share: float) -> Array:
-        values = as_stored(_packed(tensor), rng.integers(-3, 4, tensor.Sizes).astype(float))
-        if tensor.dtype.kind == "f":
-            extremes = np.array([np.nan, np.inf, -np.inf, -0.0], tensor.dtype)
-        else:
-            extremes = np.array(
-                [np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max], tensor.dtype
-            )
-        chosen = rng.random(tensor.Sizes) < share
-        values = np.where(chosen, rng.choice(extremes, tensor.Sizes), values)
-        values.flat[rng.integers(values.size)] = extremes[0]  # even a tiny case gets its NaN
-        return values
+    def whole(low: int, high: int, tensor: TensorDesc) -> Array:
+        return as_stored(tensor, rng.integers(low, high, tensor.Sizes, endpoint=True).astype(float))
 
     for label, make in (
-        ("counting", lambda t: 1.0 + np.arange(t.element_count).reshape(t.Sizes) % 97),
-        ("ties and zeros", lambda t: rng.integers(-1, 2, t.Sizes).astype(float)),
-        ("negative values", lambda t: -rng.integers(1, 10, t.Sizes).astype(float)),
-        ("random values", lambda t: rng.normal(0, 4, t.Sizes)),
-        ("a few special values", lambda t: specials(t, 0.05)),
-        ("many special values", lambda t: specials(t, 0.4)),
+        ("counting", lambda _, t: 1.0 + np.arange(t.element_count).reshape(t.Sizes) % 97),
+        ("ties and zeros", lambda _, t: whole(-1, 1, t)),
+        ("negative values", lambda _, t: whole(-9, -1, t)),
+        ("random values", lambda _, t: rng.normal(0, USUAL_SPREAD, t.Sizes)),
+        ("a few special values", lambda _, t: with_extremes(whole(-3, 3, t), 0.05, rng)),
+        ("many special values", lambda _, t: with_extremes(whole(-3, 3, t), 0.4, rng)),
     ):
-        yield label, stored(desc, {name: make(tensor) for name, tensor in desc.inputs.items()})
-
-
-def stored(desc: OperatorDesc, values: Mapping[str, Array]) -> Inputs:
-    """Arbitrary values made into inputs that mean something and that the tensors can hold."""
-    return {
-        name: as_stored(tensor, desc._meaningful(name, as_stored(_packed(tensor), values[name])))
-        for name, tensor in desc.inputs.items()
-    }
-
-
-def _packed(tensor: TensorDesc) -> TensorDesc:
-    return TensorDesc.packed(tensor.Sizes, tensor.DataType)
+        yield label, inputs_from(desc, make)

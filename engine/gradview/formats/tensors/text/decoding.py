@@ -4,6 +4,8 @@ import codecs
 import re
 import unicodedata
 
+from gradview.core.errors import InputError
+
 _SAMPLE_BYTES = 2**14
 # UTF-32's little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -58,3 +60,12 @@ def plain_text(text: str) -> str:
         # Between digits it groups thousands, and must not split the number in two.
         text = re.sub(r"(?<!\d)\xa0|\xa0(?!\d{3})", " ", text)
     return text.removesuffix("\x1a")  # The end mark of DOS
+
+
+def unicode_text(data: bytes) -> str:
+    """For text that a person wrote: UTF-8, unless its first bytes mark another encoding."""
+    marked = (encoding for mark, encoding in _MARKS.items() if data.startswith(mark))
+    try:
+        return data.decode(next(marked, "utf-8-sig"))
+    except UnicodeError as error:
+        raise InputError(f"is not UTF-8 text ({error})") from None

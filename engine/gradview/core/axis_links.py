@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gradview.core.operator import GradientDesc
 from gradview.core.tensor import Array
-from gradview.operators.resampling.definitions import Resampling
-from gradview.validate.case import TooLargeError
 
 MOST_TERMS = 2**22
 
 
-class Links(NamedTuple):
+class TooLargeError(Exception):
+    """WorkedSteps this out would take more memory than a diagnosis is worth."""
+
+
+class AxisLinks(NamedTuple):
     """Cell `targets[k]` of the result takes `weights[k]` times cell `sources[k]`.
 
     A window's links hold the number of the tap in place of a weight.
@@ -24,14 +25,21 @@ class Links(NamedTuple):
     sources: Array
     weights: Array
 
-    def reversed(self) -> "Links":
-        return Links(self.sources, self.targets, self.weights)
+    def reversed(self) -> "AxisLinks":
+        return AxisLinks(self.sources, self.targets, self.weights)
 
-    def where(self, chosen: Array) -> "Links":
-        return Links(*(column[chosen] for column in self))
+    def where(self, chosen: Array) -> "AxisLinks":
+        return AxisLinks(*(column[chosen] for column in self))
 
-    def by_target(self) -> "Links":
+    def by_target(self) -> "AxisLinks":
         return self.where(np.argsort(self.targets, kind="stable"))
+
+    def sharing(self) -> "AxisLinks":
+        """Links each source to all the sources that feed one of its targets."""
+        table = crossed([self], [self.targets])
+        own = np.broadcast_to(self.sources[:, None], table.used.shape)
+        pairs = np.unique([own[table.used], table.sources[0][table.used]], axis=1)
+        return AxisLinks(pairs[0], pairs[1], np.ones(pairs.shape[1]))
 
 
 class Crossed(NamedTuple):
@@ -48,22 +56,13 @@ def require_few(count: int) -> None:
         raise TooLargeError
 
 
-def straight(size: int) -> Links:
-    return Links(np.arange(size), np.arange(size), np.ones(size))
-
-
-def gathered(size: int) -> Links:
-    return Links(np.zeros(size, np.int64), np.arange(size), np.ones(size))
-
-
-def resampling_links(desc: Resampling) -> list[Links]:
-    forward = [Links(*axis.links) for axis in desc.axis_maps()]
-    return [links.reversed() for links in forward] if isinstance(desc, GradientDesc) else forward
+def straight(size: int) -> AxisLinks:
+    return AxisLinks(np.arange(size), np.arange(size), np.ones(size))
 
 
 def window_links(
     desc: Any, window: Sequence[int], counts: Sequence[int], plane: Sequence[int]
-) -> list[Links]:
+) -> list[AxisLinks]:
     """For each spatial axis, from the cells of `plane` to the windows that cover them."""
     dilations = getattr(desc, "Dilations", [1] * len(window))
     axes = []
@@ -73,11 +72,11 @@ def window_links(
         require_few(count * taps)
         windows, tap = np.divmod(np.arange(count * taps), taps)
         cells = windows * stride + tap * dilation - start
-        axes.append(Links(windows, cells, tap).where((cells >= 0) & (cells < size)))
+        axes.append(AxisLinks(windows, cells, tap).where((cells >= 0) & (cells < size)))
     return axes
 
 
-def crossed(axes: Sequence[Links], cells: Sequence[Array]) -> Crossed:
+def crossed(axes: Sequence[AxisLinks], cells: Sequence[Array]) -> Crossed:
     """The terms of the result's `cells`, which are given as one array of indices per axis."""
     axes = [links.by_target() for links in axes]
     spans = [

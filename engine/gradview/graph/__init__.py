@@ -1,0 +1,1 @@
+"""Whole computations: expressions and formulas, their gradients, and their programs."""

@@ -1,0 +1,142 @@
+"""A graph for one set of input sizes on one device: its buffers and its two command lists."""
+
+import threading
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gradview.core.errors import InputError
+from gradview.core.tensor import Array, as_stored, values_for
+from gradview.core.value import Value
+from gradview.core.wording import shape_text
+from gradview.graph.inputs import Declared, as_array, input_arrays, require_known, require_labels
+from gradview.graph.lowering import Lowered, Seeds, seeds_by_name
+from gradview.runtime.device import Device
+from gradview.runtime.program import CheckedStep, Workspace, evaluate, seen_as
+
+Arrays = Mapping[str, ArrayLike]
+
+
+class CompiledGraph:
+    """From `Graph.compile`. Threads may share it, and then take turns.
+
+    Only inputs go to the device, and only what is asked for comes back.
+    """
+
+    def __init__(self, lowered: Lowered, declared: Mapping[str, Declared], device: Device) -> None:
+        self._lowered, self._declared, self.device = lowered, declared, device
+        self._schedule = schedule = lowered.schedule
+        self.forward_steps, self.backward_steps = tuple(schedule.forward), tuple(schedule.backward)
+        homes = {} if lowered.keep_all else schedule.homes()
+        self._workspace = Workspace.allocated(device, schedule.tensors, homes)
+        self._upload(schedule.constants)
+        self.forward = self._workspace.record(self.forward_steps)
+        self.backward = self._workspace.record(self.backward_steps)
+        # On the reference: every buffer of the latest run, in float64.
+        self._exact: dict[str, Array] = {}
+        self._running = threading.RLock()
+
+    @property
+    def size_in_bytes(self) -> int:
+        """Of all its buffers."""
+        return sum(buffer.size_in_bytes for buffer in set(self._workspace.buffers.values()))
+
+    def run(self, inputs: Arrays) -> dict[str, Array]:
+        """The forward pass. Returns the outputs."""
+        with self._running:
+            self._execute(self._given(inputs), is_backward=False)
+            return {name: self.value(name) for name in self._lowered.outputs}
+
+    def gradients(self, inputs: Arrays, output_gradients: Seeds = None) -> dict[str, Array]:
+        """Both passes. Returns the gradients of the float inputs and weights."""
+        lowered = self._with_gradients()
+        with self._running:
+            self._execute(self._given(inputs) | self._seeds(output_gradients), is_backward=True)
+            return {
+                name: self.gradient(name) for name in lowered.gradients if name in lowered.inputs
+            }
+
+    def check(self, inputs: Arrays, output_gradients: Seeds = None) -> list[CheckedStep]:
+        """Runs one step at a time, and compares each with the reference."""
+        with self._running:
+            self._upload(self._given(inputs) | self._seeds(output_gradients))
+            return [self._workspace.check(step) for step in self._schedule.steps]
+
+    def value(self, name: str) -> Array:
+        """An input or an output of the latest run, or with `keep_all` any named value."""
+        require_known(name, self._lowered.values, "no value is kept for")
+        return self._read(self._lowered.values[name])
+
+    def gradient(self, name: str) -> Array:
+        """An input's gradient in the latest backward pass, or with `keep_all` any named value's."""
+        require_known(name, self._with_gradients().gradients, "no gradient is kept for")
+        return self._read(self._lowered.gradients[name])
+
+    def _with_gradients(self) -> Lowered:
+        if not self._lowered.has_gradients:
+            raise InputError("this was compiled without gradients; pass gradients=True")
+        return self._lowered
+
+    def _given(self, inputs: Arrays) -> dict[str, Array]:
+        arrays = input_arrays(inputs, self._declared)
+        for name, value in self._lowered.inputs.items():
+            if value.storage.classes:
+                require_labels(name, arrays[name], value.storage.classes)
+        return self._by_buffer(arrays, self._lowered.inputs, "{}")
+
+    def _seeds(self, seeds: Seeds) -> dict[str, Array]:
+        given, wanted = seeds_by_name(seeds, self._lowered.outputs), self._lowered.seeds
+        if given.keys() != wanted.keys():
+            raise InputError(
+                f"this was compiled for the gradients of {', '.join(wanted) or 'no output'}"
+            )
+        arrays = {
+            name: as_array(values, f"the gradient of {name}") for name, values in given.items()
+        }
+        return self._by_buffer(arrays, wanted, "the gradient of {}")
+
+    def _by_buffer(
+        self, arrays: Mapping[str, Array], values: Mapping[str, Value], label: str
+    ) -> dict[str, Array]:
+        fitted = {}
+        for name, value in values.items():
+            array, title = arrays[name], label.format(name)
+            if array.shape != value.sizes:
+                wanted, given = shape_text(value.sizes), shape_text(array.shape)
+                raise InputError(f"{title} must have shape {wanted}, got {given}")
+            array = array.reshape(value.tensor.Sizes)
+            whole = array if value.is_float else values_for(value.tensor, array, title)
+            fitted[self._schedule.name_of(value)] = whole
+        return fitted
+
+    def _upload(self, arrays: Mapping[str, Array]) -> None:
+        for name, array in arrays.items():
+            tensor = self._schedule.tensors[name]
+            self._workspace.buffers[name].write(as_stored(tensor, array), tensor)
+
+    def _execute(self, given: Mapping[str, Array], is_backward: bool) -> None:
+        if not self.device.is_reference:
+            self._upload(given)
+            self.forward.execute()
+            if is_backward:
+                self.backward.execute()
+            return
+        tensors = self._schedule.tensors
+        exact = {
+            name: array.astype(float if tensors[name].dtype.kind == "f" else tensors[name].dtype)
+            for name, array in {**self._schedule.constants, **given}.items()
+        }
+        steps = self._schedule.steps if is_backward else self.forward_steps
+        self._exact = evaluate(steps, tensors, exact)
+
+    def _read(self, value: Value) -> Array:
+        name = self._schedule.name_of(value)
+        with self._running:
+            if not self.device.is_reference:
+                array = self._workspace.buffers[name].read(value.tensor)
+            elif name in self._exact:
+                array = np.array(seen_as(self._exact[name], value.tensor))
+            else:
+                raise InputError("that has not been computed yet; run the graph first")
+        return array.reshape(value.sizes)

@@ -1,0 +1,134 @@
+"""Sums and their relatives, softmax, and losses."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+from pydantic import NonNegativeInt
+
+from gradview.core import algebra
+from gradview.core.errors import InputError
+from gradview.core.value import Value, apply, broadcast_sizes, cellwise
+from gradview.core.wording import shape_text
+from gradview.graph.functions.registry import (
+    Real,
+    Tensor,
+    function,
+    in_one_type,
+)
+from gradview.graph.functions.shapes import Axes, axes_of, axis_of
+from gradview.graph.inputs import require_labels
+
+Reduction = Literal["mean", "sum", "none"]
+_REDUCE_FUNCTIONS = {
+    "SUM": ("sum",),
+    "AVERAGE": ("mean",),
+    "MAX": ("max", "amax"),
+    "MIN": ("min", "amin"),
+    "MULTIPLY": ("prod",),
+    "LOG_SUM_EXP": ("logsumexp",),
+}
+
+
+def _reduced(name: str, x: Real, axis: Axes | None = None, keepdims: bool = False) -> Value:
+    axes = axes_of(x, axis)
+    return _without(x.sum(axes, name), axes, keepdims)
+
+
+def _without(x: Value, axes: Sequence[int], keepdims: bool) -> Value:
+    return x if keepdims else x.reshape([size for at, size in enumerate(x.sizes) if at not in axes])
+
+
+def _extreme_index(name: str, x: Tensor, axis: int | None = None, keepdims: bool = False) -> Value:
+    axes = axes_of(x, axis)
+    indices = apply(name, x.reshape(x.sizes or (1,)), Axes=axes or [0])
+    return _without(indices if axes else indices.reshape(()), axes, keepdims)
+
+
+def _softmax(name: str, x: Real, axis: Axes = -1) -> Value:
+    return apply(name, x, Axes=axes_of(x, axis))
+
+
+for _name, _names in _REDUCE_FUNCTIONS.items():
+    function(*_names)(partial(_reduced, _name))
+function("argmax")(partial(_extreme_index, "ARGMAX"))
+function("argmin")(partial(_extreme_index, "ARGMIN"))
+function("softmax")(partial(_softmax, "ACTIVATION_SOFTMAX1"))
+function("log_softmax")(partial(_softmax, "ACTIVATION_LOG_SOFTMAX1"))
+
+
+@function("norm")
+def norm(x: Real, *, axis: Axes | None = None, keepdims: bool = False) -> Value:
+    return _reduced("L2", x, axis, keepdims) if x.rank else cellwise("ELEMENT_WISE_ABS", x)
+
+
+@function("var")
+def var(
+    x: Real, axis: Axes | None = None, *, keepdims: bool = False, ddof: NonNegativeInt | None = None
+) -> Value:
+    if ddof is None:
+        raise InputError("say ddof=0 to divide by N as NumPy does, or ddof=1 for PyTorch's N − 1")
+    axes = axes_of(x, axis)
+    deviation = x - x.mean(axes)
+    count = math.prod(x.sizes[at] for at in axes)
+    mean_square = _reduced("AVERAGE", deviation * deviation, axes, keepdims)
+    return mean_square * (count / (count - ddof) if count > ddof else math.inf)
+
+
+@function("std")
+def std(
+    x: Real, axis: Axes | None = None, *, keepdims: bool = False, ddof: NonNegativeInt | None = None
+) -> Value:
+    return algebra.sqrt(var(x, axis, keepdims=keepdims, ddof=ddof))
+
+
+@function("cumprod")
+def cumprod(x: Real, axis: int) -> Value:
+    return apply("CUMULATIVE_PRODUCT", x, Axis=axis_of(x, axis))
+
+
+def _over_the_batch(losses: Value, reduction: Reduction) -> Value:
+    if reduction == "none":
+        return losses
+    return _reduced("AVERAGE" if reduction == "mean" else "SUM", losses)
+
+
+@function("mse", "mse_loss")
+def mse(x: Tensor, target: Tensor, reduction: Reduction = "mean") -> Value:
+    # A column against a row would broadcast to a matrix, and give a wrong loss without a word.
+    if math.prod(broadcast_sizes(x.sizes, target.sizes)) > max(x.count, target.count):
+        shapes = f"{shape_text(x.sizes)} and {shape_text(target.sizes)}"
+        raise InputError(f"shapes {shapes} would compare each cell with many; reshape one of them")
+    x, target = in_one_type(x, target)
+    return _over_the_batch((x - target) ** 2, reduction)
+
+
+@function("cross_entropy")
+def cross_entropy(x: Real, labels: Tensor, *, reduction: Reduction = "mean") -> Value:
+    """The classes are axis 1 of the scores, or their only axis.
+
+    Labels are whole numbers, or else probabilities in the scores' shape.
+    """
+    axis = axis_of(x, int(x.rank > 1))
+    logs = apply("ACTIVATION_LOG_SOFTMAX1", x, Axes=[axis])
+    batch, classes = (*x.sizes[:axis], *x.sizes[axis + 1 :]), x.sizes[axis]
+    if labels.sizes == x.sizes:
+        logs, labels = in_one_type(logs, labels)
+        return _over_the_batch(-(logs * labels).sum([axis]).reshape(batch), reduction)
+    if labels.sizes != batch:
+        raise InputError(
+            f"scores of shape {shape_text(x.sizes)} need labels of shape {shape_text(batch)}, "
+            f"got {shape_text(labels.sizes)}"
+        )
+    numbers = algebra.counting(classes, "FLOAT32").reshape((classes, *[1] * (x.rank - axis - 1)))
+    is_label = numbers.equals(labels.cast("FLOAT32").reshape((*batch[:axis], 1, *batch[axis:])))
+    picked = algebra.where(is_label, logs, 0).sum([axis])
+    storage = labels.storage
+    if storage.constant is not None:
+        require_labels("labels", storage.constant, classes)
+    elif storage.node is None:
+        storage.classes = min(storage.classes or classes, classes)
+    else:  # computed labels cannot be refused beforehand, so one that is no class gives NaN
+        picked /= is_label.cast(x.data_type).sum([axis])
+    return _over_the_batch(-picked.reshape(batch), reduction)

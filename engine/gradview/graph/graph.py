@@ -1,0 +1,248 @@
+"""A computation of any shape, for inputs of any sizes."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gradview.core.enums import TensorDataType
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc, Role, operator_named, tensor_roles
+from gradview.core.tensor import Array
+from gradview.core.value import Value, add_node
+from gradview.core.wording import quoted
+from gradview.graph.compiled import CompiledGraph
+from gradview.graph.expression import Expression, Place, at_place, expressions_in, replaced
+from gradview.graph.formula import read_formula
+from gradview.graph.functions.registry import as_value
+from gradview.graph.inputs import Declared, Form, input_arrays, require_known
+from gradview.graph.lowering import Lowered, Seeds, seeded_outputs
+from gradview.runtime.device import Device
+from gradview.runtime.program import CheckedStep, Step
+from gradview.runtime.run import DeviceChoice, device_of
+
+Arrays = Mapping[str, ArrayLike]
+_COMPILATIONS_KEPT = 8
+
+
+class Graph:
+    """A directed acyclic graph of DirectML's operators. docs/reference/graphs.md is its manual."""
+
+    def __init__(self) -> None:
+        self._declared: dict[str, Declared] = {}
+        self._inputs: dict[str, Expression] = {}
+        self._expressions: list[Expression] = []
+        self._named: dict[str, Expression] = {}
+        self._outputs: dict[str, Expression] = {}
+        # What is known at once, because all the inputs behind it have their sizes.
+        self._known: dict[Expression, Any] = {}
+        self._compiled: dict[object, CompiledGraph] = {}
+        self._compiling = threading.Lock()
+
+    @classmethod
+    def parse(cls, text: str, outputs: Sequence[str] | None = None) -> Self:
+        """From lines such as `h = relu(x @ W + b)`. Names that are never assigned are inputs.
+
+        The output is the name that is assigned last, unless `outputs` names others.
+        """
+        graph = cls()
+        graph._named = named = read_formula(text, graph)
+        for name in [outputs] if isinstance(outputs, str) else outputs or [*named][-1:]:
+            require_known(name, named, "the formula assigns no")
+            graph._outputs[name] = named[name]
+        return graph
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that a run needs."""
+        return tuple(name for name, each in self._declared.items() if each.values is None)
+
+    @property
+    def weights(self) -> dict[str, Array]:
+        """A run takes these unless it is given others. They may be changed in place."""
+        return {name: d.values for name, d in self._declared.items() if d.values is not None}
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(self._outputs)
+
+    def input(
+        self,
+        name: str,
+        sizes: Sequence[int] | None = None,
+        data_type: TensorDataType | str | None = None,
+    ) -> Expression:
+        """What is left open follows each run's arrays. With sizes, mistakes show at once."""
+        return self._declare(name, Declared.checked(name, sizes, data_type))
+
+    def weight(self, name: str, values: ArrayLike) -> Expression:
+        """An input with numbers of its own."""
+        return self._declare(name, Declared.with_values(name, values))
+
+    def apply(self, operator: type[OperatorDesc] | str, /, *inputs: Any, **fields: Any) -> Any:
+        """Any of DirectML's operators, with its fields as for `OperatorDesc.create`.
+
+        Inputs go in field order, or by name. Several outputs come as a tuple, in field order.
+        """
+        kind = operator_named(operator) if isinstance(operator, str) else operator
+        if not (isinstance(kind, type) and issubclass(kind, OperatorDesc)):
+            raise InputError(f"apply needs an operator's class or name, got {quoted(operator)}")
+        count = sum(
+            len(given) if isinstance(given := fields.get(name), list) else 1
+            for name, role in tensor_roles(kind).items()
+            if role is Role.OUTPUT and (fields.get(name) or kind.model_fields[name].is_required())
+        )
+        results = self._add(partial(_outputs_of, kind), inputs, fields)
+        each = tuple(self._add(tuple.__getitem__, (results, at), {}) for at in range(count))
+        return each[0] if count == 1 else each
+
+    def name(self, name: str, expression: Expression) -> Expression:
+        """Names a value, so that a run that keeps all values can give it and its gradient."""
+        self._require_new(name)
+        self._named[name] = named = self._add(_aliased, (expression,), {})
+        return named
+
+    def output(self, name: str, expression: Expression) -> Expression:
+        self._outputs[name] = named = self.name(name, expression)
+        return named
+
+    def run(self, inputs: Arrays, device: DeviceChoice = None) -> dict[str, Array]:
+        """The outputs by name. On `device="reference"` everything is float64."""
+        return self.compile(inputs, device=device).run(inputs)
+
+    def gradients(
+        self, inputs: Arrays, output_gradients: Seeds = None, device: DeviceChoice = None
+    ) -> dict[str, Array]:
+        """The gradient of every float input and weight, by name and in its shape.
+
+        With one scalar output, `output_gradients` may be left out.
+        """
+        compiled = self.compile(inputs, output_gradients, gradients=True, device=device)
+        return compiled.gradients(inputs, output_gradients)
+
+    def check(
+        self,
+        inputs: Arrays,
+        output_gradients: Seeds = None,
+        device: DeviceChoice = None,
+        *,
+        gradients: bool = False,
+    ) -> list[CheckedStep]:
+        """Compares each operator with the reference, on the inputs that it really read."""
+        compiled = self.compile(inputs, output_gradients, gradients=gradients, device=device)
+        return compiled.check(inputs, output_gradients)
+
+    def steps(
+        self,
+        inputs: Arrays | None = None,
+        output_gradients: Seeds = None,
+        *,
+        gradients: bool = False,
+        fuse: bool = True,
+    ) -> list[Step]:
+        """The operators that would run, in order. It needs no device."""
+        seeded = seeded_outputs(output_gradients, self.outputs, gradients)
+        return self._lowered(self._forms(inputs), seeded, fuse, False).schedule.steps
+
+    def compile(
+        self,
+        inputs: Arrays | None = None,
+        output_gradients: Seeds = None,
+        *,
+        gradients: bool = False,
+        keep_all: bool = False,
+        fuse: bool = True,
+        device: DeviceChoice = None,
+    ) -> CompiledGraph:
+        """Command lists for these inputs' sizes and types. Asking again gives the same object.
+
+        `keep_all` keeps every named value and its gradient, and lets no buffer be used twice.
+        """
+        forms, chosen = self._forms(inputs), device_of(device)
+        settings = (seeded_outputs(output_gradients, self.outputs, gradients), fuse, keep_all)
+        key = (chosen, tuple(forms.items()), *settings, len(self._expressions))
+        with self._compiling:
+            compiled = self._compiled.pop(key, None) or self._compile(forms, settings, chosen)
+            self._compiled = dict([*self._compiled.items(), (key, compiled)][-_COMPILATIONS_KEPT:])
+        return compiled
+
+    def _compile(self, forms: Mapping[str, Form], settings: Any, device: Device) -> CompiledGraph:
+        return CompiledGraph(self._lowered(forms, *settings), dict(self._declared), device)
+
+    def _forms(self, inputs: Arrays | None) -> dict[str, Form]:
+        if not self._outputs:
+            raise InputError("the graph has no output; name one with graph.output(name, value)")
+        if inputs is None:
+            return {name: each.form(name) for name, each in self._declared.items()}
+        arrays = input_arrays(inputs, self._declared)
+        return {name: each.form(name, arrays[name]) for name, each in self._declared.items()}
+
+    def _lowered(
+        self, forms: Mapping[str, Form], seeded: tuple[str, ...] | None, fuse: bool, keep_all: bool
+    ) -> Lowered:
+        inputs = {name: Value.given(*form) for name, form in forms.items()}
+        results: dict[Expression, Any] = {self._inputs[name]: inputs[name] for name in inputs}
+        for expression in self._expressions:
+            results[expression] = _evaluated(expression, results)
+        named = {}
+        for name, expression in self._named.items():
+            if name in self._outputs or isinstance(results[expression], Value):
+                with at_place(expression.place):
+                    named[name] = as_value(results[expression])
+        return Lowered(inputs, named, self.outputs, seeded, fuse=fuse, keep_all=keep_all)
+
+    def _declare(self, name: str, declared: Declared) -> Expression:
+        self._require_new(name)
+        self._declared[name], self._inputs[name] = declared, Expression(self)
+        if declared.sizes is not None:
+            self._known[self._inputs[name]] = Value.given(*declared.form(name))
+        self._compiled = {}
+        return self._inputs[name]
+
+    def _require_new(self, name: str) -> None:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"a name is a text, got {quoted(name)}")
+        if name in self._declared or name in self._named:
+            raise InputError(f"the graph already has the name {quoted(name)}")
+
+    def _add(
+        self,
+        function: Callable[..., Any],
+        arguments: tuple[Any, ...],
+        options: Mapping[str, Any],
+        place: Place | None = None,
+    ) -> Expression:
+        used = expressions_in(arguments, options)
+        if any(each.graph is not self for each in used):
+            raise InputError("this expression belongs to another graph")
+        # Copied, so that a list which the caller goes on filling changes nothing here.
+        arguments, options = replaced((arguments, options), lambda each: each)
+        expression = Expression(self, function, arguments, options, place)
+        if all(each in self._known for each in used):
+            self._known[expression] = _evaluated(expression, self._known)
+        self._expressions.append(expression)
+        return expression
+
+
+def _evaluated(expression: Expression, results: Mapping[Expression, Any]) -> Any:
+    """A value, or plain numbers such as a shape."""
+    assert expression.function
+    arguments, options = replaced((expression.arguments, expression.options), results.__getitem__)
+    with at_place(expression.place):
+        return expression.function(*arguments, **options)
+
+
+def _aliased(value: Any) -> Value:
+    return as_value(value).alias()
+
+
+def _outputs_of(operator: type[OperatorDesc], *inputs: Any, **fields: Any) -> tuple[Value, ...]:
+    def tensor(given: Any) -> Any:
+        return as_value(given) if isinstance(given, np.ndarray) else given
+
+    roles = tensor_roles(operator)
+    fields = {name: tensor(v) if roles.get(name) is Role.INPUT else v for name, v in fields.items()}
+    return tuple(add_node(operator, *map(tensor, inputs), **fields).outputs.values())

@@ -1,0 +1,112 @@
+"""From what a caller passes to the arrays, sizes and types of a graph's inputs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gradview.core.enums import TensorDataType
+from gradview.core.errors import DescriptorError, InputError
+from gradview.core.tensor import Array, Sizes, TensorDesc, real_array
+from gradview.core.wording import quoted, shape_text, suggestion
+
+
+class Form(NamedTuple):
+    """All that a compiled graph depends on."""
+
+    sizes: Sizes
+    data_type: TensorDataType
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """What a graph says of an input. Only a weight has `values`."""
+
+    sizes: Sizes | None = None
+    data_type: TensorDataType | None = None
+    values: Array | None = None
+
+    @classmethod
+    def checked(cls, name: str, sizes: Sequence[int] | None, data_type: Any) -> "Declared":
+        if sizes is not None and not isinstance(sizes, Sequence):
+            raise InputError(f"{name}: its sizes must be a list, got {quoted(sizes)}")
+        tensor = _tensor(name, tuple(sizes or ()), data_type or "FLOAT32")
+        return cls(
+            None if sizes is None else tensor.Sizes[: len(sizes)], data_type and tensor.DataType
+        )
+
+    @classmethod
+    def with_values(cls, name: str, values: ArrayLike) -> "Declared":
+        array = as_array(values, name).copy()
+        return cls(array.shape, data_type_of(array), array)
+
+    def form(self, name: str, array: Array | None = None) -> Form:
+        if array is None:
+            if self.sizes is None:
+                raise InputError(f"the sizes of {name} are open, so it needs an array")
+            return Form(self.sizes, self.data_type or TensorDataType.FLOAT32)
+        if self.sizes not in (None, array.shape):
+            wanted, given = shape_text(self.sizes or ()), shape_text(array.shape)
+            raise InputError(f"{name} has shape {wanted} in this graph, but its array has {given}")
+        return Form(array.shape, self.data_type or data_type_of(array))
+
+
+def as_array(values: ArrayLike, name: str) -> Array:
+    """Python's numbers and lists are real numbers. Only an array can be of whole numbers."""
+    array = real_array(values, name)
+    _tensor(name, array.shape, "FLOAT32")
+    return array if hasattr(values, "dtype") and array.ndim else array.astype(_real_type(array))
+
+
+def _real_type(array: Array) -> np.dtype[Any]:
+    return array.dtype if array.dtype.kind == "f" else np.dtype(np.float64)
+
+
+def data_type_of(array: Array) -> TensorDataType:
+    if array.dtype.kind == "f":
+        return TensorDataType.FLOAT16 if array.itemsize == 2 else TensorDataType.FLOAT32
+    return TensorDataType("UINT8" if array.dtype.kind == "b" else array.dtype.name.upper())
+
+
+def _tensor(name: str, sizes: Sizes, data_type: Any) -> TensorDesc:
+    if 0 in sizes:
+        raise InputError(f"{name}: shape {shape_text(sizes)} has no cells")
+    try:
+        tensor = TensorDesc.packed(sizes or (1,), data_type)
+    except DescriptorError as error:
+        raise InputError(f"{name}: {error}") from None
+    if tensor.DataType is TensorDataType.FLOAT64:
+        raise InputError(f'{name}: no device has FLOAT64; run on device="reference" for that')
+    return tensor
+
+
+def input_arrays(inputs: Any, declared: Mapping[str, Declared]) -> dict[str, Array]:
+    """One for each input and weight."""
+    if not isinstance(inputs, Mapping):
+        example = ", ".join(f'"{name}": ...' for name in declared)
+        raise InputError(f"inputs go by name, as in {{{example}}}, got {type(inputs).__name__}")
+    for name in inputs:
+        require_known(name, declared, "there is no input")
+    given = {name: d.values for name, d in declared.items() if d.values is not None} | dict(inputs)
+    if missing := [name for name in declared if name not in given]:
+        raise InputError(f"no value was given for {', '.join(missing)}")
+    return {name: as_array(given[name], name) for name in declared}
+
+
+def require_known(name: Any, known: Collection[str], complaint: str) -> None:
+    if name not in known:
+        listed = ", ".join([*known][:20]) or "none"
+        raise InputError(
+            f"{complaint} {quoted(name)}{suggestion(str(name), known)}; there are: {listed}"
+        )
+
+
+def require_labels(name: str, labels: Array, classes: int) -> None:
+    is_label = (labels >= 0) & (labels < classes) & (labels == np.round(labels))
+    if not is_label.all():
+        raise InputError(
+            f"{name} holds class labels, which are whole numbers from 0 to {classes - 1}, "
+            f"got {labels.flat[np.argmin(is_label)]:g}"
+        )

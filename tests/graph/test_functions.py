@@ -1,0 +1,181 @@
+"""The functions of formulas mean what PyTorch's and NumPy's do."""
+
+import re
+
+import numpy as np
+import pytest
+
+import gradview as gv
+from gradview.graph.functions.registry import known_functions
+from support.formulas import assert_close, assert_like_torch
+
+SHAPES = {
+    "s": (), "u": (4,), "v": (4,), "A": (3, 4), "B": (3, 4), "W": (4, 5), "T": (2, 3, 4),
+    "U": (2, 1, 2, 4, 3), "line": (2, 4, 9), "x": (2, 4, 7, 8), "cube": (1, 4, 4, 5, 6),
+    "k1": (3, 4, 3), "k": (6, 4, 3, 2), "kg": (6, 2, 3, 3), "kt": (4, 3, 3, 2), "k3": (4, 2, 2, 2, 2),
+    "b6": (6,), "g8": (8,), "h8": (8,),
+}  # fmt: skip
+LIKE_TORCH = """
+    relu(A) + sigmoid(A) + tanh(A) + exp(A) + gelu(A) + sin(A) + cos(A) + erf(A) + sign(A)
+    log(abs(A)) + sqrt(square(A) + 1) + rsqrt(A * A + 1) + reciprocal(A * A + 1)
+    leaky_relu(A, 0.2) + elu(A, 0.5) + softplus(A, beta=2) + silu(A) + clamp(A, min=-0.5, max=0.5)
+    maximum(A, u) * minimum(A, s) + A.detach() * A
+    2 ** A + A ** 3 + abs(A) ** B + 1 / (A * A + 1) - (3 - A) / 7
+    where(A > B, A, 0.5) + (A <= 0) * B + (A >= u) * (B < 0) * A + (A != B) * (A == A) * B
+    A @ W
+    u @ v + A @ u
+    u @ W + outer(u, v)[0].sum() * dot(u, v)
+    T @ W
+    T @ U
+    U @ T.mT.mT
+    A.T @ B
+    linear(T, W.T, W[0])
+    sum(T, axis=(0, 2)) + mean(T, axis=2, keepdims=True) + T.sum()
+    max(T, axis=1) + min(T, dim=1) + prod(T, 1) + logsumexp(T, 1) + norm(T, dim=1)
+    var(T, dim=1, correction=1) + std(T, dim=1, correction=0)
+    cumprod(T, 2)
+    softmax(T, dim=1) + log_softmax(T, dim=-1)
+    cross_entropy(A, labels)
+    cross_entropy(A, labels, reduction="none")
+    cross_entropy(u, labels[0])
+    cross_entropy(x, pixels, reduction="sum")
+    cross_entropy(A, softmax(B, dim=1))
+    mse(A, B)
+    T.reshape(4, -1).T.reshape(T.shape[0], T.size(1) * 4)
+    T.permute(2, 0, 1).flatten(1)
+    T.transpose(0, 2).unsqueeze(1).squeeze()
+    swapaxes(T, 0, 1).flip((0, 2))
+    broadcast_to(u, (2, 3, 4))
+    concatenate([A, B, A], axis=1)
+    stack([A, B], dim=-1)
+    T[1, :, 1:3] + T[..., None, -1].sum() + T[:, ::2].mean()
+    conv1d(line, k1, padding=2, stride=2)
+    conv2d(x, k, b6)
+    conv2d(x[0], k, padding="same", dilation=(2, 1))
+    conv2d(x, kg, b6, stride=(2, 3), padding=(1, 2), dilation=2, groups=2)
+    conv3d(cube, k3, stride=2, groups=2)
+    conv_transpose2d(x, kt, b6, stride=2, padding=1, output_padding=1, groups=2)
+    max_pool1d(line, 2) + avg_pool1d(line, 3, 2) + lp_pool1d(line, 2, 2)
+    max_pool2d(x, 3, stride=2, padding=1, dilation=(1, 2))
+    max_pool2d(x, 3, stride=2, padding=1, ceil_mode=True)
+    avg_pool2d(x, 3, stride=2, padding=1)
+    avg_pool2d(x, 3, stride=2, padding=1, ceil_mode=True)
+    avg_pool2d(x, (2, 3), padding=1, ceil_mode=True, count_include_pad=False)
+    max_pool3d(cube, 2) + avg_pool3d(cube, 2)
+    adaptive_avg_pool2d(x, 1) + adaptive_max_pool2d(x, (1, 4))
+    interpolate(x, scale_factor=2)
+    interpolate(x, size=(5, 11), mode="nearest-exact")
+    interpolate(x, scale_factor=1.7, mode="bilinear")
+    interpolate(x, size=(1, 13), mode="bilinear", align_corners=True)
+    interpolate(line, size=4, mode="linear")
+    interpolate(cube, scale_factor=1.5, mode="trilinear")
+    batch_norm(x, None, None, u, v, training=True)
+    batch_norm(A, None, None, training=True, eps=0.1)
+    batch_norm(x, means, variances, u, v)
+    layer_norm(x, (8,), g8, h8)
+    layer_norm(x, (7, 8), eps=0.01)
+"""
+FORMULAS = [f"y = {line.strip()}" for line in LIKE_TORCH.strip().splitlines()]
+FORMULAS = [f.replace("means, variances", "u.detach(), exp(v).detach()") for f in FORMULAS]
+
+
+def inputs_for(text):
+    rng = np.random.default_rng(0)
+    every = {name: rng.normal(size=shape) for name, shape in SHAPES.items()}
+    every |= {"labels": np.array([2, 0, 3]), "pixels": rng.integers(4, size=(2, 7, 8))}
+    return {name: every[name] for name in gv.Graph.parse(text).inputs}
+
+
+def value_of(text, device="reference", **inputs):
+    return gv.Graph.parse(text).run(inputs or inputs_for(text), device)["y"]
+
+
+@pytest.mark.parametrize("text", FORMULAS)
+def test_values_and_gradients_are_pytorchs(text, torch, backend):
+    assert_like_torch(torch, text, inputs_for(text), backend)
+
+
+def test_every_function_is_tried_under_some_name():
+    words = set(re.findall(r"\w+", LIKE_TORCH)) | {"add", "subtract", "multiply", "divide", "power"}
+    words |= {"matmul", "negative", "index", "identity", "floor_divide", "argmax", "argmin"}
+    words |= {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
+
+    def kind(function):
+        arguments = getattr(function.implementation, "args", ())
+        own = getattr(function.implementation, "func", function.implementation)
+        return own, *(argument for argument in arguments if not isinstance(argument, int))
+
+    tried = {kind(function) for name, function in known_functions().items() if name in words}
+    assert [name for name, f in known_functions().items() if kind(f) not in tried] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "T[::-1, -1:0:-1, 3::-2]",
+        "np.transpose(T, (1, 2, 0))",
+        "T.T",
+        "np.reshape(T, (T.shape[0] // 2, -1))",
+        "np.max(T, axis=(0, 1)) * np.pi",
+        "np.expand_dims(A, -1)[:, np.newaxis]",
+        "np.var(T, axis=0, ddof=0)",
+        "np.argmax(T, axis=1) + np.argmin(T)",
+        "np.maximum(A, 0) + np.clip(A, -1, None)",
+        "np.concatenate((A, B))",
+        "A * [1, 2, 3, 4]",
+        "2 ** -1 + 7 / 2 * s",
+    ],
+)
+def test_values_are_numpys(text, backend):
+    expected = eval(text, {"np": np, **inputs_for(f"y = {text}")})
+    assert_close(value_of(f"y = {text}", backend), np.asarray(expected), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("batch_norm(x, u, v)", "batch_norm(x, None, None, u, v, training=True)"),
+        ("batch_norm(x)", "batch_norm(x, None, None, training=True)"),
+        ("layer_norm(x, g8, h8)", "layer_norm(x, 8, g8, h8)"),
+        ("layer_norm(x)", "layer_norm(x, (8,))"),
+        ("softmax(T)", "softmax(T, axis=2)"),
+    ],
+)
+def test_short_forms(short, long):
+    assert value_of(f"y = {short}").tolist() == value_of(f"y = {long}").tolist()
+
+
+def test_cross_entropy_gives_p_minus_t_and_survives_masked_and_huge_scores(backend):
+    scores = np.array([[1000, 0, -np.inf], [0, np.log(3), -np.inf]])
+    graph, inputs = gv.Graph.parse("y = cross_entropy(s, t)"), {"s": scores, "t": [1, 1]}
+    assert graph.run(inputs, backend)["y"] == pytest.approx((1000 - np.log(0.75)) / 2)
+    (name, gradient), *others = graph.gradients(inputs, device=backend).items()
+    assert (name, others) == ("s", [])
+    np.testing.assert_allclose(2 * gradient, [[1, -1, 0], [0.25, -0.25, 0]], atol=1e-6)
+
+
+@pytest.mark.parametrize("labels", [[0, 3], [-1, 0], [0.5, 1], [np.nan, 1]])
+def test_a_label_that_is_no_class_is_refused_or_gives_nan(labels):
+    with pytest.raises(
+        gv.InputError, match="t holds class labels, which are whole numbers from 0 to 2"
+    ):
+        value_of("y = cross_entropy(s, t)", s=np.ones((2, 3)), t=labels)
+    assert np.isnan(value_of("y = cross_entropy(s, t[::-1])", s=np.ones((2, 3)), t=labels))
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "expected"),
+    [
+        ("max(x)", [3, 1, 3], [0.5, 0, 0.5]),
+        ("sum(maximum(x, 1))", [0, 1, 2], [0, 0.5, 1]),
+        ("sum(relu(x) + abs(x))", [-1, 0, 1], [-1, 0, 2]),
+        ("prod(x)", [2, 0, 5], [0, 10, 0]),
+        ("sum(cumprod(x, 0))", [2, 0, 5], [1, 12, 0]),
+        ("norm(x)", [0, 0], [0, 0]),
+        ("sum(x ** 2 + x ** 0 + x ** 3)", [0, -1], [0, 1]),
+        ("sum(x ** x)", [0, 1], [0, 1]),
+    ],
+)
+def test_gradients_at_ties_corners_and_zeros(text, x, expected, backend):
+    gradient = gv.Graph.parse(f"y = {text}").gradients({"x": x}, device=backend)["x"]
+    assert gradient.tolist() == pytest.approx(expected, abs=1e-6)
