@@ -7,7 +7,7 @@ import pytest
 from gradview.formats.manual import manual
 from support.environment import ROOT
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 
 
 @pytest.mark.filterwarnings("ignore::gradview.NoDeviceWarning")
@@ -25,5 +25,5 @@ def test_links_lead_to_files(name):
 
 
 def test_the_operator_reference_is_current():
-    hint = "run `python -m gradview.formats.manual > docs/operators.md`"
+    hint = "run `python -m gradview.formats.manual > docs/reference/operators.md`"
     assert PAGES["operators.md"].read_text("utf-8") == manual(), hint

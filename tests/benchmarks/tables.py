@@ -1,4 +1,4 @@
-"""Writes the tables of docs/performance.md from the output of `gradview bench --json`.
+"""Writes the tables of docs/internals/performance.md from the output of `gradview bench --json`.
 
 Run it with `uv run python -m tests.benchmarks.tables gpu FILE`, or with `cpu`.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gradview.bench import report
 
-PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[2] / "docs" / "internals" / "performance.md"
 
 
 def folded(summary, cases):

@@ -233,7 +233,9 @@ def test_a_teachers_folder_adds_and_replaces(tmp_path, monkeypatch):
 
 
 def test_the_manuals_lesson_works():
-    (text,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/lessons.md").read_text("utf-8"), re.S)
+    (text,) = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/guide/lessons.md").read_text("utf-8"), re.S
+    )
     for case, share in zip(read_lesson(text.encode()).cases.values(), (2, 4), strict=True):
         working = WorkedSteps(case, case.numbers(1), REFERENCE)
         assert np.array_equal(

@@ -1,4 +1,4 @@
-"""Resampling: answers worked by hand, and the decisions that docs/resampling.md states."""
+"""Resampling: answers worked by hand, and the decisions that docs/reference/resampling.md states."""
 
 from fractions import Fraction
 

@@ -1,1 +1,1 @@
-"""The benchmark behind `gradview bench`. docs/performance.md gives its method."""
+"""The benchmark behind `gradview bench`. docs/internals/performance.md gives its method."""

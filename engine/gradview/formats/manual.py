@@ -1,4 +1,4 @@
-"""The text of docs/operators.md, from the definitions. Run this module to print it."""
+"""The text of docs/reference/operators.md, from the definitions. Run this module to print it."""
 
 import sys
 from collections.abc import Iterator

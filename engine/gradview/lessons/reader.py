@@ -1,4 +1,4 @@
-"""Reads one lesson's TOML. docs/lessons.md describes the format."""
+"""Reads one lesson's TOML. docs/guide/lessons.md describes the format."""
 
 import math
 import re

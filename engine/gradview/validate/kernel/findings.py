@@ -21,7 +21,7 @@ _STRAYS = {
 
 @dataclass(frozen=True)
 class Finding:
-    """A fault other than a wrong number. docs/validate-kernels.md lists the names."""
+    """A fault other than a wrong number. docs/guide/validate-kernels.md lists the names."""
 
     name: str
     sentence: str

@@ -1,4 +1,4 @@
-"""A descriptor as the macros that a user's kernel sees. docs/validate-kernels.md lists them.
+"""A descriptor as the macros that a user's kernel sees. docs/guide/validate-kernels.md lists them.
 
 Kernels outside this project rely on these names, so they may be added to but never changed.
 """
