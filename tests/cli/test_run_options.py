@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+import gradview as gv
 from gradview.cli import main
 from gradview.formats.dxdispatch import executor
 from gradview.formats.tensors.writers import as_zip
@@ -81,7 +82,7 @@ def test_adapters_are_shown_without_a_model(run, device):
 
 
 def test_a_mismatch_exits_with_1_after_the_last_command(run, device, monkeypatch):
-    monkeypatch.setattr(executor.Binding, "dispatch", lambda _: Idle())
+    monkeypatch.setattr(gv.Binding, "dispatch", lambda _: Idle())
     code, out, _ = run(adding(), "--compare", "-a", device.name)
     assert code == 1
     assert "OutputTensor differs from the reference in 3 cells" in out

@@ -42,12 +42,15 @@ def _section(operator: type[OperatorDesc]) -> Iterator[str]:
     low, high = operator.ranks[0], operator.ranks[-1]
     yield f"### {operator.operator_type}\n"
     yield summary_of(operator) + "\n"
+    yield f"Also known as: {', '.join(operator.everyday_names)}.\n"
     yield "".join(f"    {line}\n" for line in operator.formula.splitlines())
     yield f"`{operator.__name__}({', '.join(fields)})`\n"
     yield (
         f"{', '.join(types)}. Rank {low if low == high else f'{low} to {high}'}."
         f"{' It may run in place.' * operator.runs_in_place}\n"
     )
+    if operator.no_gradient:
+        yield f"It has no gradient, since {operator.no_gradient}.\n"
     if operator.differences:
         yield "".join(f"- {difference}\n" for difference in operator.differences)
 
