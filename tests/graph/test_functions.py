@@ -19,6 +19,7 @@ LIKE_TORCH = """
     relu(A) + sigmoid(A) + tanh(A) + exp(A) + gelu(A) + sin(A) + cos(A) + erf(A) + sign(A)
     log(abs(A)) + sqrt(square(A) + 1) + rsqrt(A * A + 1) + reciprocal(A * A + 1)
     leaky_relu(A, 0.2) + elu(A, 0.5) + softplus(A, beta=2) + silu(A) + clamp(A, min=-0.5, max=0.5)
+    selu(A)
     maximum(A, u) * minimum(A, s) + A.detach() * A
     2 ** A + A ** 3 + abs(A) ** B + 1 / (A * A + 1) - (3 - A) / 7
     where(A > B, A, 0.5) + (A <= 0) * B + (A >= u) * (B < 0) * A + (A != B) * (A == A) * B

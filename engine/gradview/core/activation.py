@@ -30,6 +30,7 @@ class Activation(Record):
     Beta: Float | None = None
     Min: Float | None = None
     Max: Float | None = None
+    Gamma: Float | None = None
     Steepness: Float | None = None
 
     @field_validator("Type")

@@ -39,6 +39,9 @@ CURVES: dict[str, Callable[..., Expected]] = {
     "ACTIVATION_RELU": lambda x: x.then(lambda v: np.maximum(v, 0) + 0),  # + 0 turns -0 into 0
     "ACTIVATION_LEAKY_RELU": lambda x, alpha: x.then(lambda v: v * np.where(v < 0, alpha, 1), 1),
     "ACTIVATION_ELU": lambda x, alpha: x.then(lambda v: np.where(v < 0, alpha * np.expm1(v), v), 7),
+    "ACTIVATION_SCALED_ELU": lambda x, alpha, gamma: CURVES["ACTIVATION_ELU"](x, alpha).then(
+        lambda v: gamma * v, 1
+    ),
     "ACTIVATION_SIGMOID": lambda x: x.then(lambda v: np.exp(-np.logaddexp(0, -v)), 12),
     "ACTIVATION_TANH": lambda x: x.then(np.tanh, 10),
     "ACTIVATION_SOFTPLUS": _softplus,

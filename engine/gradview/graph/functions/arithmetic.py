@@ -149,6 +149,11 @@ def elu(x: Real, alpha: float = 1.0) -> Value:
     return cellwise("ACTIVATION_ELU", x, Alpha=alpha)
 
 
+@function("selu")
+def selu(x: Real) -> Value:
+    return cellwise("ACTIVATION_SCALED_ELU", x, Alpha=1.6732632, Gamma=1.050701)
+
+
 @function("softplus")
 def softplus(x: Real, beta: float = 1.0) -> Value:
     return cellwise("ACTIVATION_SOFTPLUS", x, Steepness=beta)

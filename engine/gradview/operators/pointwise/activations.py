@@ -101,6 +101,22 @@ class ActivationEluDesc(_Activation):
         return where(at.x > 0, at.dy, self.Alpha * exp(at.x) * at.dy)
 
 
+class ActivationScaledEluDesc(_Activation):
+    """ELU times Gamma. With the first preset's numbers, a deep network keeps its variance."""
+
+    operator_type = "ACTIVATION_SCALED_ELU"
+    everyday_names = ("selu",)
+    expression = "Gamma * (x > 0.0f ? x : Alpha * expm1(x))"
+    formula = "Y = Gamma × (X > 0 ? X : Alpha × (exp(X) − 1))"
+    settings = ({"Alpha": 1.6732632, "Gamma": 1.050701}, {"Alpha": 0.5, "Gamma": 3})
+
+    Alpha: Float
+    Gamma: Float
+
+    def _gradients(self, at: Site) -> Gradients:
+        return self.Gamma * where(at.x > 0, at.dy, self.Alpha * exp(at.x) * at.dy)
+
+
 class ActivationSigmoidDesc(_Activation):
     """Squashes values to between 0 and 1."""
 
