@@ -8,8 +8,8 @@ import pytest
 
 import gradview as gv
 from gradview.cli import main
-from gradview.formats.dxdispatch import executor
 from gradview.formats.tensors.writers import as_zip
+from gradview.runtime import timing
 from support.models import adding, events_of, floats, holding, uploads
 
 IN_PLACE = adding({"ATensor": "out"})
@@ -70,7 +70,7 @@ def test_warm_up_samples_are_left_out(run, monkeypatch, warmups, median):
     class Clock:
         perf_counter = iter([0, 90, 0, 8, 0, 3, 0, 1]).__next__
 
-    monkeypatch.setattr(executor, "time", Clock)
+    monkeypatch.setattr(timing, "time", Clock)
     _, out, _ = run(adding(), "-i", 4, "-r", 2, "-w", warmups)
     assert f"4 iterations, {median}.0000 ms median (CPU)" in out
 

@@ -181,7 +181,7 @@ def test_a_bad_tensor_is_refused_by_name():
 
 @pytest.mark.filterwarnings("ignore::gradview.NoDeviceWarning")
 def test_the_manuals_examples_run():
-    text = (ROOT / "docs" / "backprop.md").read_text("utf-8")
+    text = (ROOT / "docs/guide/backprop.md").read_text("utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert len(blocks) == 2
     exec("\n".join(blocks), {})

@@ -145,7 +145,13 @@ def test_gradient_matches_finite_differences(operator, backend, rng):
         for name, e in reference.evaluate(forward, known).items()
     }
     inputs = {name: given.get(name, known[name]) for name in desc.inputs}
-    dx = gv.run(desc, inputs, device=backend)["OutputGradientTensor"]
+    if given.keys() & inputs.keys():
+        # Rounded to float32 they would be another function's, so the device is held to the
+        # reference, and the reference to the finite difference.
+        assert_agrees(desc, inputs, backend)
+        dx = reference.evaluate(desc, inputs)["OutputGradientTensor"].values
+    else:
+        dx = gv.run(desc, inputs, device=backend)["OutputGradientTensor"]
     slope = (loss(1e-6) - loss(-1e-6)) / 2e-6
     size = float(max(np.abs(dy).sum(), np.abs(dx).sum()))
     assert np.sum(dx * direction) == pytest.approx(slope, abs=1e-6 * size)

@@ -238,7 +238,7 @@ def test_threads_share_an_operator_and_a_list(backend):
 
 @pytest.mark.filterwarnings("ignore::gradview.NoDeviceWarning")
 def test_the_manuals_examples_run():
-    manual = (ROOT / "docs" / "workflow.md").read_text("utf-8")
+    manual = (ROOT / "docs/guide/workflow.md").read_text("utf-8")
     blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})

@@ -84,5 +84,6 @@ def random_formula(seed):
             continue
         names.append(f"v{len(lines)}")
         lines.append(line)
-    lines.append("total = " + " + ".join(f"mean(sin({name}))" for name in names))
+    # Each value counts, by a function that magnifies no rounding error however large the value is.
+    lines.append("total = " + " + ".join(f"mean(sqrt(({name} + 0.3) ** 2 + 1))" for name in names))
     return "\n".join(lines), inputs

@@ -282,5 +282,5 @@ def test_noise_is_never_explained(operator, monkeypatch):
 
 
 def test_the_manual_lists_every_mistake():
-    manual = (ROOT / "docs" / "validate.md").read_text("utf-8")
+    manual = (ROOT / "docs/guide/validate.md").read_text("utf-8")
     assert [mistake.name for mistake in MISTAKES if f"| `{mistake.name}` |" not in manual] == []

@@ -169,7 +169,7 @@ def test_fractions_are_exact():
 
 
 def test_the_manual_names_every_macro_of_tensors_and_fractions():
-    manual = (ROOT / "docs" / "validate-kernels.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guide/validate-kernels.md").read_text(encoding="utf-8")
     macros = macros_for(line_desc(20, 6, 0.3)).partition("// Exact")[2]
     names = re.findall(r"#define (\w+)", re.sub(r"(IN|OUT)PUT_GRADIENT", "T", macros))
     assert [name for name in names if f"`{name}" not in manual] == []

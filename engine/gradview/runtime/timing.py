@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import methodcaller
 from typing import TypeVar
 
-from gradview.runtime.compiled import Binding, Dispatch
+from gradview.runtime.compiled import Binding
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ def timings(
 
 def time_dispatches(binding: Binding, count: int, repeats: int = 1, warmups: int = 0) -> Timing:
     """The medians of `count` timings, without the first `warmups`. The last always counts."""
-    runs = timings(binding.dispatch, binding.operator.device.wait, repeats, Dispatch.wait)
+    runs = timings(binding.dispatch, binding.operator.device.wait, repeats, methodcaller("wait"))
     kept = list(islice(runs, min(warmups, count - 1), count))
     on_device = [timing.device_ms for timing in kept if timing.device_ms is not None]
     return Timing(
