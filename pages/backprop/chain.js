@@ -67,7 +67,7 @@ function thumbnail(side, cell, cells, pick) {
       [offsetY, rows],
       [offsetX, columns],
     ].map(([offset, count]) => Math.min(Math.max(Math.floor(offset / size), 0), count - 1));
-  const hovered = html("i", { class: "gv-bp-hovered" });
+  const hovered = html("i", { class: "gv-bp-hovered", style: "display: none" });
   const canvas = painted(columns * size, rows * size, squares, {
     onclick: (event) => pick(cells.numberAt(side, placeOf(event))),
     onpointermove(event) {
