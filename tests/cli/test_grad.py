@@ -45,6 +45,8 @@ def test_an_output_gradient_and_numbers_that_json_lacks():
         (("y = x +",), "line 1, column 8"),
         (CIRCUIT[:3], "no value was given for y, z"),
         (("y = x", "--input", "x=0,5"), "write 0.5 for one number"),
+        (("y = x", "--input", "x=1,000.5"), "without commas"),
+        (("absent.txt",), "neither a file nor a formula"),
         (("y = x", "--input", "x=absent.npy"), "--input x: absent.npy"),
     ],
 )

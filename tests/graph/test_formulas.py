@@ -38,6 +38,8 @@ def test_the_scalar_circuit(backend):
         ("n = 3\ny = sum(a.reshape(n, -1)[0]) / n", 2 / 3),
         ("y = 1 / 0 + 9 ** 9 ** 9", np.inf),
         ("y = 5", 5),
+        ("y = F.sum() * F", 4),
+        ("y = F.reshape(1).mean(0)", 2),
         ("y = torch.nn.functional.relu(s) + F.relu(s) + np.exp(0)", 5),
         ("sum = s\ny = sum + sum(v)", 4),
     ],
@@ -73,6 +75,10 @@ def test_ways_of_writing(text, value):
         ("y = a[2]", 1, 5, "none at 2"),
         ("y = a[1:1]", 1, 5, "no cell"),
         ("y = a[v]", 1, 5, "an index is a whole number or a slice"),
+        ("y = a[[0, 1]]", 1, 5, "an index is a whole number or a slice"),
+        ("f(s) = s", 1, 1, "only a name"),
+        ("y = lambda * s", 1, 15, "'lambda' is a word of Python's"),
+        ("y = cross_entropy(v[:, None], v)", 1, 5, "one class"),
         ("y = var(a)", 1, 5, "ddof"),
         ("y = 'text'", 1, 1, "a tensor or a number is needed"),
         ("y = s\0", 1, 6, "not a character"),
@@ -126,3 +132,8 @@ def test_any_call_gives_a_result_or_an_input_error(name, arguments):
         graph = gv.Graph.parse(f"y = sum({name}({', '.join(arguments)}))")
         inputs = {each: ARRAYS.get(each, 2.0) for each in graph.inputs}
         assert graph.gradients(inputs, device="reference").keys() <= inputs.keys()
+
+
+def test_names_keep_their_spelling():
+    graph = gv.Graph.parse("\u03f5 = \u00b5 * 2")
+    assert graph.run({"\u00b5": 1}, "reference") == {"\u03f5": 2}

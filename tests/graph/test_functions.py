@@ -20,6 +20,9 @@ LIKE_TORCH = """
     log(abs(A)) + sqrt(square(A) + 1) + rsqrt(A * A + 1) + reciprocal(A * A + 1)
     leaky_relu(A, 0.2) + elu(A, 0.5) + softplus(A, beta=2) + silu(A) + clamp(A, min=-0.5, max=0.5)
     selu(A)
+    softmax((A @ A.T).masked_fill(tril(ones(3, 3)) == 0, -1e9), dim=-1) @ triu(B, 1)
+    ones_like(A) * A + zeros_like(A) + zeros(4) + tril(T, diagonal=-1)
+    T.reshape(T.shape[:-1] + (2, T.shape[-1] // 2))
     maximum(A, u) * minimum(A, s) + A.detach() * A
     2 ** A + A ** 3 + abs(A) ** B + 1 / (A * A + 1) - (3 - A) / 7
     where(A > B, A, 0.5) + (A <= 0) * B + (A >= u) * (B < 0) * A + (A != B) * (A == A) * B
@@ -136,6 +139,7 @@ def test_values_are_numpys(text, backend):
     ("short", "long"),
     [
         ("batch_norm(x, u, v)", "batch_norm(x, None, None, u, v, training=True)"),
+        ("batch_norm(x, u, v, training=True)", "batch_norm(x, weight=u, bias=v)"),
         ("batch_norm(x)", "batch_norm(x, None, None, training=True)"),
         ("layer_norm(x, g8, h8)", "layer_norm(x, 8, g8, h8)"),
         ("layer_norm(x)", "layer_norm(x, (8,))"),
@@ -172,6 +176,7 @@ def test_a_label_that_is_no_class_is_refused_or_gives_nan(labels):
         ("sum(relu(x) + abs(x))", [-1, 0, 1], [-1, 0, 2]),
         ("prod(x)", [2, 0, 5], [0, 10, 0]),
         ("sum(cumprod(x, 0))", [2, 0, 5], [1, 12, 0]),
+        ("std(x, ddof=1)", [2, 2], [0, 0]),
         ("norm(x)", [0, 0], [0, 0]),
         ("sum(x ** 2 + x ** 0 + x ** 3)", [0, -1], [0, 1]),
         ("sum(x ** x)", [0, 1], [0, 1]),
@@ -180,3 +185,18 @@ def test_a_label_that_is_no_class_is_refused_or_gives_nan(labels):
 def test_gradients_at_ties_corners_and_zeros(text, x, expected, backend):
     gradient = gv.Graph.parse(f"y = {text}").gradients({"x": x}, device=backend)["x"]
     assert gradient.tolist() == pytest.approx(expected, abs=1e-6)
+
+
+def test_float16_holds_every_result_that_fits(device):
+    x = np.float16([1000, 2000])
+    assert value_of("y = x / 100000", device, x=x).tolist() == np.float16([0.01, 0.02]).tolist()
+    assert value_of("y = std(x, ddof=0)", device, x=x) == np.float16(500)
+
+
+def test_large_whole_numbers_are_compared_exactly(backend):
+    assert value_of("y = a == b", backend, a=np.array([2**24 + 1]), b=np.array([2**24])) == [0]
+
+
+def test_whole_numbers_in_the_scores_shape_are_not_taken_for_probabilities():
+    with pytest.raises(gv.InputError, match=r"need labels of shape \(\), got \(3,\)"):
+        value_of("y = cross_entropy(s, t)", s=[1, 2, 3], t=np.array([2, 0, 7]))

@@ -198,6 +198,9 @@ def test_backpropagation_through_time_is_pytorchs(name, order, torch, backend):
         (lambda g: g.input("a") + gv.Graph().input("b"), "another graph"),
         (lambda g: bool(g.input("a") > 0), "no numbers until its graph runs"),
         (lambda g: g.apply("GEMM", g.input("a", (2, 2))), "BTensor: is required"),
+        (lambda g: g.apply("JOIN", g.input("a", (2,)), Axis=0), "must be a list"),
+        (lambda g: g.apply("GEMM", g.input("a", (2, 2)), ATensor=X), "ATensor is given twice"),
+        (lambda g: gv.Graph.parse("y = x", outputs=5), "assigns no"),
         (lambda g: gv.Graph().run({}), "has no output"),
         (lambda g: gv.Graph.parse("y = x").gradients({"x": X}), r"y has shape \(5, 3\)"),
     ],
@@ -206,3 +209,42 @@ def test_backpropagation_through_time_is_pytorchs(name, order, torch, backend):
 def test_refusals(action, words):
     with pytest.raises(gv.InputError, match=words):
         action(layer())
+
+
+def test_assigning_a_weight_changes_the_graph(backend):
+    graph = layer()
+    graph.weights["W"] = 0 * W
+    assert graph.run({"x": X}, backend)["loss"] == 0
+    with pytest.raises(gv.InputError, match=r"W has shape \(3, 4\)"):
+        graph.weights["W"] = X
+
+
+def test_a_name_counts_every_use_of_its_expression(backend):
+    graph = gv.Graph()
+    x = graph.input("x")
+    h = x * 1
+    graph.output("y", h * h + F.where(x == 3, x, 0))
+    graph.name("h", h)
+    compiled = graph.compile({"x": 3}, gradients=True, keep_all=True, device=backend)
+    assert (compiled.gradients({"x": 3}), compiled.gradient("h")) == ({"x": 7}, 6)
+
+
+def test_a_constant_is_copied_when_it_is_used():
+    graph, mask, total = gv.Graph(), np.zeros(3), 0
+    x = graph.input("x")
+    for cell in range(3):
+        mask[:] = np.arange(3) == cell
+        total += (x * mask).reshape(x.shape[0] // 3, -1).sum()
+    graph.output("y", total)
+    assert graph.gradients({"x": [5, 6, 7]}, device="reference")["x"].tolist() == [1, 1, 1]
+
+
+def test_what_the_latest_run_did_not_compute_cannot_be_read(backend):
+    inputs = {"x": X}
+    compiled = layer().compile(inputs, gradients=True, device=backend)
+    with pytest.raises(gv.InputError, match="not computed"):
+        compiled.value("y")
+    compiled.gradients(inputs)
+    compiled.run(inputs)
+    with pytest.raises(gv.InputError, match="call gradients just before"):
+        compiled.gradient("x")

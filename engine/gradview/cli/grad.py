@@ -96,6 +96,8 @@ def grad(
 def _formula_text(formula: str) -> str:
     # Path.is_file would raise on a text that is too long to be a name.
     if formula != "-" and not os.path.isfile(formula):  # noqa: PTH113
+        if re.fullmatch(r"[^=()]+\.[a-z]{2,}", formula):
+            raise InputError(f"{quoted(formula)} is neither a file nor a formula such as y = x * x")
         return formula
     try:
         with sys.stdin.buffer if formula == "-" else Path(formula).open("rb") as file:
@@ -130,6 +132,8 @@ def _values(option: str, text: str) -> Array:
         raise InputError(
             f"{option}: write {text.replace(',', '.')} for one number, or [{text}] for two"
         )
+    if re.fullmatch(r"[-+−]?\d{1,3}(,\d{3})+(\.\d*)?", text):
+        raise InputError(f"{option}: write one number without commas, and a list in brackets")
     try:
         values = (
             read_tensor(text) if is_list else read_tensor_file(Path(text).expanduser())

@@ -142,6 +142,8 @@ def real_array(values: ArrayLike, field: str) -> Array:
         array = np.asarray(values)
     except ValueError:
         raise BindingError(field, "the rows of the array differ in length") from None
+    except (RuntimeError, TypeError) as error:  # another library's array, on a GPU or with a tape
+        raise BindingError(field, f"cannot be read as an array: {error}") from None
     if array.dtype.kind not in "biuf":
         raise BindingError(field, f"needs real numbers, got an array of {array.dtype}")
     return array

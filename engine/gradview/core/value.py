@@ -306,6 +306,8 @@ def add_node(operator: type[OperatorDesc] | str, *inputs: Any, **fields: Any) ->
     names = [name for name, role in tensor_roles(kind).items() if role is Role.INPUT]
     if len(inputs) > len(names):
         raise InputError(f"{kind.operator_type} takes {', '.join(names) or 'no input'}")
+    if twice := fields.keys() & names[: len(inputs)]:
+        raise InputError(f"{kind.operator_type}: {twice.pop()} is given twice")
     fields |= dict(zip(names, inputs, strict=False))
     given = {name: fields.get(name) for name in names}
     values = flattened({n: tuple(v) if isinstance(v, list) else v for n, v in given.items()})
@@ -313,6 +315,8 @@ def add_node(operator: type[OperatorDesc] | str, *inputs: Any, **fields: Any) ->
         if not isinstance(value, Value):
             raise InputError(f"{name} must be a value of the graph, got {type(value).__name__}")
     for name, each in given.items():
+        if isinstance(each, Value) and name.endswith("s"):
+            raise InputError(f"{name} must be a list of values")
         if each is not None:
             fields[name] = each.tensor if isinstance(each, Value) else [v.tensor for v in each]
     return node_for(kind.create(**fields), values)

@@ -35,6 +35,8 @@ class CompiledGraph:
         self.backward = self._workspace.record(self.backward_steps)
         # On the reference: every buffer of the latest run, in float64.
         self._exact: dict[str, Array] = {}
+        # How many of the two passes the latest run made. Buffers that it did not fill hold anything.
+        self._passes_made = 0
         self._running = threading.RLock()
 
     @property
@@ -61,17 +63,18 @@ class CompiledGraph:
         """Runs one step at a time, and compares each with the reference."""
         with self._running:
             self._upload(self._given(inputs) | self._seeds(output_gradients))
+            self._passes_made = 0
             return [self._workspace.check(step) for step in self._schedule.steps]
 
     def value(self, name: str) -> Array:
         """An input or an output of the latest run, or with `keep_all` any named value."""
         require_known(name, self._lowered.values, "no value is kept for")
-        return self._read(self._lowered.values[name])
+        return self._read(self._lowered.values[name], passes=1)
 
     def gradient(self, name: str) -> Array:
-        """An input's gradient in the latest backward pass, or with `keep_all` any named value's."""
+        """An input's gradient in the latest run, or with `keep_all` any named value's."""
         require_known(name, self._with_gradients().gradients, "no gradient is kept for")
-        return self._read(self._lowered.gradients[name])
+        return self._read(self._lowered.gradients[name], passes=2)
 
     def _with_gradients(self) -> Lowered:
         if not self._lowered.has_gradients:
@@ -93,6 +96,12 @@ class CompiledGraph:
             )
         arrays = {
             name: as_array(values, f"the gradient of {name}") for name, values in given.items()
+        }
+        # One number is one number, whatever its axes.
+        arrays |= {
+            n: a.reshape(wanted[n].sizes)
+            for n, a in arrays.items()
+            if a.size == wanted[n].count == 1
         }
         return self._by_buffer(arrays, wanted, "the gradient of {}")
 
@@ -116,6 +125,7 @@ class CompiledGraph:
             self._workspace.buffers[name].write(as_stored(tensor, array), tensor)
 
     def _execute(self, given: Mapping[str, Array], is_backward: bool) -> None:
+        self._passes_made = 1 + is_backward
         if not self.device.is_reference:
             self._upload(given)
             self.forward.execute()
@@ -130,13 +140,12 @@ class CompiledGraph:
         steps = self._schedule.steps if is_backward else self.forward_steps
         self._exact = evaluate(steps, tensors, exact)
 
-    def _read(self, value: Value) -> Array:
+    def _read(self, value: Value, passes: int) -> Array:
         name = self._schedule.name_of(value)
         with self._running:
-            if not self.device.is_reference:
-                array = self._workspace.buffers[name].read(value.tensor)
-            elif name in self._exact:
-                array = np.array(seen_as(self._exact[name], value.tensor))
-            else:
-                raise InputError("that has not been computed yet; run the graph first")
-        return array.reshape(value.sizes)
+            if self._passes_made < passes:
+                needed = "run or gradients" if passes == 1 else "gradients"
+                raise InputError(f"that is not computed; call {needed} just before")
+            if self.device.is_reference:
+                return np.array(seen_as(self._exact[name], value.tensor)).reshape(value.sizes)
+            return self._workspace.buffers[name].read(value.tensor).reshape(value.sizes)

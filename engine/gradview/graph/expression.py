@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+import numpy as np
+
 from gradview.core.errors import InputError
-from gradview.core.tensor import Sizes
+from gradview.core.tensor import Array, Sizes
 from gradview.core.value import Value, coming_from
 from gradview.graph.functions.registry import function_named, known_functions
 
@@ -76,6 +78,9 @@ class Expression:
     __pow__, __rpow__ = _operator("power"), _operator("power", True)
     __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
     __neg__, __abs__, __getitem__ = _operator("negative"), _operator("abs"), _operator("index")
+    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", True)
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+    __hash__ = object.__hash__
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
 
@@ -113,19 +118,22 @@ class Expression:
     __bool__ = __iter__ = __array__ = __float__ = _refuse
 
 
-def replaced(argument: Any, by: Callable[[Expression], Any]) -> Any:
+def replaced(
+    argument: Any, by: Callable[[Expression], Any], arrays_by: Callable[[Array], Any] = np.asarray
+) -> Any:
     """An argument with something else for each expression, however it is nested."""
+    inner = partial(replaced, by=by, arrays_by=arrays_by)
     match argument:
         case Expression():
             return by(argument)
+        case np.ndarray():
+            return arrays_by(argument)
         case list() | tuple():
-            return (list if isinstance(argument, list) else tuple)(
-                replaced(a, by) for a in argument
-            )
+            return (list if isinstance(argument, list) else tuple)(map(inner, argument))
         case dict():
-            return {name: replaced(value, by) for name, value in argument.items()}
+            return {name: inner(value) for name, value in argument.items()}
         case slice():
-            return slice(*replaced((argument.start, argument.stop, argument.step), by))
+            return slice(*inner((argument.start, argument.stop, argument.step)))
     return argument
 
 

@@ -1,6 +1,7 @@
 """Reads a formula into a graph. Python's parser finds its structure, and nothing is executed."""
 
 import ast
+import keyword
 import math
 import re
 import warnings
@@ -61,6 +62,34 @@ def read_formula(text: str, graph: "Graph") -> dict[str, Expression]:
     return _Reader([line.translate(_SIGNS) for line in lines], graph).read()
 
 
+def _used_as_tensors(root: ast.expr) -> set[str]:
+    """The names that stand alone, or whose method gets no other tensor, as in `F.sum(0)`."""
+    names, prefixes = set(), set()
+    for node in ast.walk(root):
+        if isinstance(node, ast.Attribute) and node.attr not in _ATTRIBUTES:
+            prefixes.add(node.value)
+        elif isinstance(node, ast.Name) and node not in prefixes:
+            names.add(node.id)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            given = (part for each in (*node.args, *node.keywords) for part in ast.walk(each))
+            is_f = isinstance(node.func.value, ast.Name) and node.func.value.id == "F"
+            names.update(["F"] * (is_f and not any(isinstance(part, ast.Name) for part in given)))
+    return names
+
+
+def _syntax_problem(error: SyntaxError, line: str) -> str:
+    """Python's complaint, or better words for the slips that people make in formulas."""
+    if error.msg.startswith("cannot assign"):
+        return "the left of = is only a name, as in y = x * x"
+    if word := next(
+        filter(keyword.iskeyword, re.findall(r"\b[a-z]+", line.partition("#")[0])), None
+    ):
+        return f"{quoted(word)} is a word of Python's, so it cannot be a name"
+    problem = error.msg.removesuffix(". Perhaps you forgot a comma?")
+    lacks_sign = problem.startswith("invalid") and re.search(r"[\d)] ?[^\W\d]|\) ?\d", line)
+    return problem + "; write each product with *, as in 2 * x" * bool(lacks_sign)
+
+
 class _Reader:
     def __init__(self, lines: list[str], graph: "Graph") -> None:
         # Python would refuse indented lines.
@@ -70,18 +99,22 @@ class _Reader:
         self._values: dict[str, Expression] = {}
         self._inputs: dict[str, Expression] = {}
         self._assigned: set[str] = set()
+        self._tensors: set[str] = set()
 
     def read(self) -> dict[str, Expression]:
         assignments = [self._assignment(statement) for statement in self._statements()]
         if not assignments:
             raise FormulaError(Place(1, 1), "the formula is empty; write one like y = x * x")
         self._assigned = {target.id for target, _ in assignments}
+        self._tensors = self._assigned.union(*(_used_as_tensors(s) for _, s in assignments))
+        named: dict[str, Expression] = {}
         for target, source in assignments:
             self._require_shallow(source)
             value = self._call(target, "identity", self._value(source))
-            self._values.pop(target.id, None)
             self._values[target.id] = value
-        return self._values
+            named.pop(self._spelling(target), None)
+            named[self._spelling(target)] = value
+        return named
 
     def _statements(self) -> list[ast.stmt]:
         for number, text in enumerate(self._lines, 1):
@@ -93,11 +126,7 @@ class _Reader:
         except SyntaxError as error:
             line = min(error.lineno or 1, len(self._lines))
             column = max(0, (error.offset or 1) - 1)
-            problem = re.sub(r"\. Perhaps you forgot a comma\?", "", error.msg)
-            if problem.startswith("invalid") and re.search(
-                r"[\d)] ?[^\W\d]|\) ?\d", self._lines[line - 1]
-            ):
-                problem += "; write each product with *, as in 2 * x"
+            problem = _syntax_problem(error, self._lines[line - 1])
             raise FormulaError(self._at(line, column), problem) from None
         except (RecursionError, MemoryError):
             longest = max(range(len(self._lines)), key=lambda at: len(self._lines[at]))
@@ -130,8 +159,10 @@ class _Reader:
                 return value
             case ast.Name():
                 return self._named(node)
-            case ast.Tuple() | ast.List():
+            case ast.Tuple():
                 return tuple(map(self._value, node.elts))
+            case ast.List():
+                return list(map(self._value, node.elts))
             case ast.Slice():
                 return slice(*map(self._value, (node.lower, node.upper, node.step)))
             case ast.UnaryOp(op=ast.USub()):
@@ -166,8 +197,12 @@ class _Reader:
                 node, f"{node.id} is used before it is assigned; give the input another name"
             )
         if node.id not in self._inputs:
-            self._inputs[node.id] = self._graph.input(node.id)
+            self._inputs[node.id] = self._graph.input(self._spelling(node))
         return self._inputs[node.id]
+
+    def _spelling(self, node: ast.Name) -> str:
+        """As it was typed. Python's parser would turn the micro sign into a Greek letter."""
+        return self._lines[node.lineno - 1].encode()[node.col_offset : node.end_col_offset].decode()
 
     def _function_call(self, node: ast.Call) -> Expression:
         match node.func:
@@ -185,16 +220,16 @@ class _Reader:
         with at_place(place):
             function_named(name)
         options = {}
-        for keyword in node.keywords:
-            if keyword.arg is None or keyword.arg in options:
-                raise self._mistake(keyword, "give each option once, by its name")
-            options[keyword.arg] = self._value(keyword.value)
+        for option in node.keywords:
+            if option.arg is None or option.arg in options:
+                raise self._mistake(option, "give each option once, by its name")
+            options[option.arg] = self._value(option.value)
         return self._call(place, name, *owner, *map(self._value, node.args), **options)
 
     def _is_library(self, node: ast.expr) -> bool:
-        """`np.exp` and `F.relu` mean exp and relu, unless the formula assigns that name."""
+        """`np.exp` and `F.relu` mean exp and relu, unless a tensor has that name."""
         path = ast.unparse(node) if isinstance(node, ast.Name | ast.Attribute) else ""
-        return bool(_LIBRARIES.fullmatch(path)) and path not in self._assigned
+        return bool(_LIBRARIES.fullmatch(path)) and path not in self._tensors
 
     def _call(
         self, at: ast.AST | Place, name: str, /, *arguments: Any, **options: Any

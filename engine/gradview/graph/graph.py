@@ -18,7 +18,7 @@ from gradview.graph.compiled import CompiledGraph
 from gradview.graph.expression import Expression, Place, at_place, expressions_in, replaced
 from gradview.graph.formula import read_formula
 from gradview.graph.functions.registry import as_value
-from gradview.graph.inputs import Declared, Form, input_arrays, require_known
+from gradview.graph.inputs import Declared, Form, Weights, input_arrays, require_known
 from gradview.graph.lowering import Lowered, Seeds, seeded_outputs
 from gradview.runtime.device import Device
 from gradview.runtime.program import CheckedStep, Step
@@ -50,7 +50,8 @@ class Graph:
         """
         graph = cls()
         graph._named = named = read_formula(text, graph)
-        for name in [outputs] if isinstance(outputs, str) else outputs or [*named][-1:]:
+        listed = [*named][-1:] if outputs is None else outputs
+        for name in listed if isinstance(listed, list | tuple) else [str(listed)]:
             require_known(name, named, "the formula assigns no")
             graph._outputs[name] = named[name]
         return graph
@@ -61,9 +62,14 @@ class Graph:
         return tuple(name for name, each in self._declared.items() if each.values is None)
 
     @property
-    def weights(self) -> dict[str, Array]:
-        """A run takes these unless it is given others. They may be changed in place."""
-        return {name: d.values for name, d in self._declared.items() if d.values is not None}
+    def weights(self) -> Weights:
+        """A run takes these unless it is given others. They may be assigned, or changed in place."""
+        return Weights({n: d.values for n, d in self._declared.items() if d.values is not None})
+
+    @weights.setter
+    def weights(self, values: Arrays) -> None:
+        for name in values:
+            self.weights[name] = values[name]
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -91,7 +97,9 @@ class Graph:
         if not (isinstance(kind, type) and issubclass(kind, OperatorDesc)):
             raise InputError(f"apply needs an operator's class or name, got {quoted(operator)}")
         count = sum(
-            len(given) if isinstance(given := fields.get(name), list) else 1
+            len(given)
+            if name.endswith("s") and isinstance(given := fields.get(name), list | tuple)
+            else 1
             for name, role in tensor_roles(kind).items()
             if role is Role.OUTPUT and (fields.get(name) or kind.model_fields[name].is_required())
         )
@@ -102,8 +110,12 @@ class Graph:
     def name(self, name: str, expression: Expression) -> Expression:
         """Names a value, so that a run that keeps all values can give it and its gradient."""
         self._require_new(name)
-        self._named[name] = named = self._add(_aliased, (expression,), {})
-        return named
+        if not isinstance(expression, Expression) or expression.graph is not self:
+            raise InputError(
+                f"{name} must be an expression of this graph, got {quoted(expression)}"
+            )
+        self._named[name], self._compiled = expression, {}
+        return expression
 
     def output(self, name: str, expression: Expression) -> Expression:
         self._outputs[name] = named = self.name(name, expression)
@@ -163,7 +175,7 @@ class Graph:
         """
         forms, chosen = self._forms(inputs), device_of(device)
         settings = (seeded_outputs(output_gradients, self.outputs, gradients), fuse, keep_all)
-        key = (chosen, tuple(forms.items()), *settings, len(self._expressions))
+        key = (chosen, tuple(forms.items()), *settings)
         with self._compiling:
             compiled = self._compiled.pop(key, None) or self._compile(forms, settings, chosen)
             self._compiled = dict([*self._compiled.items(), (key, compiled)][-_COMPILATIONS_KEPT:])
@@ -185,8 +197,12 @@ class Graph:
     ) -> Lowered:
         inputs = {name: Value.given(*form) for name, form in forms.items()}
         results: dict[Expression, Any] = {self._inputs[name]: inputs[name] for name in inputs}
+        has_name = set(self._named.values())
         for expression in self._expressions:
-            results[expression] = _evaluated(expression, results)
+            result = _evaluated(expression, results)
+            # A function may return its argument, whose other uses must not count in this gradient.
+            is_aliased = expression in has_name and isinstance(result, Value)
+            results[expression] = result.alias() if is_aliased else result
         named = {}
         for name, expression in self._named.items():
             if name in self._outputs or isinstance(results[expression], Value):
@@ -218,8 +234,8 @@ class Graph:
         used = expressions_in(arguments, options)
         if any(each.graph is not self for each in used):
             raise InputError("this expression belongs to another graph")
-        # Copied, so that a list which the caller goes on filling changes nothing here.
-        arguments, options = replaced((arguments, options), lambda each: each)
+        # Copied, so that a list or an array which the caller goes on filling changes nothing here.
+        arguments, options = replaced((arguments, options), lambda each: each, np.copy)
         expression = Expression(self, function, arguments, options, place)
         if all(each in self._known for each in used):
             self._known[expression] = _evaluated(expression, self._known)
@@ -235,14 +251,14 @@ def _evaluated(expression: Expression, results: Mapping[Expression, Any]) -> Any
         return expression.function(*arguments, **options)
 
 
-def _aliased(value: Any) -> Value:
-    return as_value(value).alias()
-
-
 def _outputs_of(operator: type[OperatorDesc], *inputs: Any, **fields: Any) -> tuple[Value, ...]:
     def tensor(given: Any) -> Any:
         return as_value(given) if isinstance(given, np.ndarray) else given
 
     roles = tensor_roles(operator)
+    fields = {
+        n: list(v) if n in roles and n.endswith("s") and isinstance(v, tuple) else v
+        for n, v in fields.items()
+    }
     fields = {name: tensor(v) if roles.get(name) is Role.INPUT else v for name, v in fields.items()}
     return tuple(add_node(operator, *map(tensor, inputs), **fields).outputs.values())

@@ -1,6 +1,6 @@
 """From what a caller passes to the arrays, sizes and types of a graph's inputs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gradview.core.enums import TensorDataType
 from gradview.core.errors import DescriptorError, InputError
-from gradview.core.tensor import Array, Sizes, TensorDesc, real_array
+from gradview.core.tensor import Array, Sizes, TensorDesc, real_array, values_for
 from gradview.core.wording import quoted, shape_text, suggestion
 
 
@@ -51,6 +51,34 @@ class Declared:
             wanted, given = shape_text(self.sizes or ()), shape_text(array.shape)
             raise InputError(f"{name} has shape {wanted} in this graph, but its array has {given}")
         return Form(array.shape, self.data_type or data_type_of(array))
+
+
+class Weights(Mapping[str, Array]):
+    """A graph's own arrays. Assigning to one writes into it."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self._arrays = arrays
+
+    def __getitem__(self, name: str) -> Array:
+        return self._arrays[name]
+
+    def __setitem__(self, name: str, values: ArrayLike) -> None:
+        require_known(name, self._arrays, "there is no weight")
+        own, array = self._arrays[name], as_array(values, name)
+        Declared(own.shape).form(name, array)
+        fits = own.dtype.kind == "f"
+        own[...] = (
+            array if fits else values_for(_tensor(name, own.shape, data_type_of(own)), array, name)
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __repr__(self) -> str:
+        return repr(self._arrays)
 
 
 def as_array(values: ArrayLike, name: str) -> Array:

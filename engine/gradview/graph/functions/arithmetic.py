@@ -12,6 +12,7 @@ from pydantic import PositiveInt
 from gradview.core import algebra
 from gradview.core.errors import InputError
 from gradview.core.value import Value, cellwise
+from gradview.core.wording import shape_text
 from gradview.graph.functions.registry import (
     Real,
     Tensor,
@@ -60,6 +61,9 @@ def _unary(operator_type: str, x: Real) -> Value:
 
 
 def _binary(operator_type: str, a: Tensor, b: Tensor) -> Value:
+    is_comparison = "LOGICAL" in operator_type
+    if is_comparison and not a.is_float and a.data_type == b.data_type:
+        return cellwise(operator_type, a, b)  # floats would round large whole numbers
     return cellwise(operator_type, *in_one_type(a, b))
 
 
@@ -74,12 +78,17 @@ def _arithmetic(operation: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
             result = float(operation(*(np.float64(as_value(each).uniform) for each in (a, b))))
         is_whole = isinstance(a, int) and isinstance(b, int) and result.is_integer()
         return int(result) if is_whole and abs(result) < _LARGEST_EXACT else result
+    if operation is operator.add and isinstance(a, tuple) and isinstance(b, tuple):
+        return a + b  # shapes are joined, as in Python
     left, right = in_one_type(as_value(a), as_value(b))
     # A plain number is a parameter of the operator where it can be, and needs no buffer.
     if _is_number(b) and operation is not operator.truediv:
         return operation(left, float(b))
     if _is_number(a) and operation is not operator.pow:
         return operation(float(a), right)
+    if _is_number(a) or _is_number(b):  # FLOAT16 might not hold the number
+        wide = operation(as_value(a).cast("FLOAT32"), as_value(b).cast("FLOAT32"))
+        return wide.cast(left.data_type)
     return operation(left, right)
 
 
@@ -121,6 +130,22 @@ def where(condition: Tensor, a: Tensor, b: Tensor) -> Value:
     if condition.data_type == "UINT8":
         return algebra.where(condition, *in_one_type(a, b))
     return algebra.where(condition.equals(0), *in_one_type(b, a))
+
+
+@function("masked_fill")
+def masked_fill(x: Tensor, mask: Tensor, value: Tensor) -> Value:
+    return where(mask, value, x)
+
+
+def _triangle(keeps: Callable[..., Any], x: Tensor, diagonal: int = 0) -> Value:
+    if x.rank < 2:
+        raise InputError(f"it needs rows and columns, got shape {shape_text(x.sizes)}")
+    rows, columns = (algebra.counting(size, "FLOAT32") for size in x.sizes[-2:])
+    return where(keeps(columns - rows.reshape((rows.count, 1)), diagonal), x, as_value(0))
+
+
+function("tril")(partial(_triangle, lambda offset, diagonal: offset < diagonal + 0.5))
+function("triu")(partial(_triangle, lambda offset, diagonal: offset > diagonal - 0.5))
 
 
 @function("square")

@@ -288,7 +288,7 @@ def batch_norm(
     }
     if len(tensors) > len(given):
         raise InputError("give training, momentum and eps by name")
-    is_short = len(tensors) <= 2 and training is None and weight is None
+    is_short = len(tensors) <= 2 and training is not False and weight is None
     for name, tensor in zip([*given][2 * is_short :], tensors, strict=False):
         given[name] = given[name] if tensor is None else as_value(tensor)
     shared = (1, x.sizes[1], *[1] * (x.rank - 2))

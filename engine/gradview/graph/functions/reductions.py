@@ -63,24 +63,27 @@ def norm(x: Real, *, axis: Axes | None = None, keepdims: bool = False) -> Value:
     return _reduced("L2", x, axis, keepdims) if x.rank else cellwise("ELEMENT_WISE_ABS", x)
 
 
-@function("var")
-def var(
-    x: Real, axis: Axes | None = None, *, keepdims: bool = False, ddof: NonNegativeInt | None = None
+def _spread(
+    is_root: bool,
+    x: Real,
+    axis: Axes | None = None,
+    *,
+    keepdims: bool = False,
+    ddof: NonNegativeInt | None = None,
 ) -> Value:
     if ddof is None:
         raise InputError("say ddof=0 to divide by N as NumPy does, or ddof=1 for PyTorch's N − 1")
-    axes = axes_of(x, axis)
-    deviation = x - x.mean(axes)
-    count = math.prod(x.sizes[at] for at in axes)
-    mean_square = _reduced("AVERAGE", deviation * deviation, axes, keepdims)
-    return mean_square * (count / (count - ddof) if count > ddof else math.inf)
+    wide = x.cast("FLOAT32").reshape(x.sizes or (1,))  # squares soon pass FLOAT16
+    axes = axes_of(wide, axis)
+    divisor = math.prod(wide.sizes[at] for at in axes) - ddof
+    share = 1 / divisor if divisor > 0 else math.inf
+    # A root of the variance would have no gradient where all cells are equal. L2's is 0.
+    total = _reduced("L2" if is_root else "SUM_SQUARE", wide - wide.mean(axes), axes, keepdims)
+    return (total * (math.sqrt(share) if is_root else share)).cast(x.data_type)
 
 
-@function("std")
-def std(
-    x: Real, axis: Axes | None = None, *, keepdims: bool = False, ddof: NonNegativeInt | None = None
-) -> Value:
-    return algebra.sqrt(var(x, axis, keepdims=keepdims, ddof=ddof))
+function("var")(partial(_spread, False))
+function("std")(partial(_spread, True))
 
 
 @function("cumprod")
@@ -113,7 +116,9 @@ def cross_entropy(x: Real, labels: Tensor, *, reduction: Reduction = "mean") -> 
     axis = axis_of(x, int(x.rank > 1))
     logs = apply("ACTIVATION_LOG_SOFTMAX1", x, Axes=[axis])
     batch, classes = (*x.sizes[:axis], *x.sizes[axis + 1 :]), x.sizes[axis]
-    if labels.sizes == x.sizes:
+    if classes == 1:
+        raise InputError(f"scores of shape {shape_text(x.sizes)} have one class, so the loss is 0")
+    if labels.sizes == x.sizes and labels.is_float:
         logs, labels = in_one_type(logs, labels)
         return _over_the_batch(-(logs * labels).sum([axis]).reshape(batch), reduction)
     if labels.sizes != batch:

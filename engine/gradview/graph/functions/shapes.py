@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -109,6 +110,19 @@ def transpose(x: Tensor, *order: Axes, axes: Axes = ()) -> Value:
 @function("broadcast_to")
 def broadcast_to(x: Tensor, shape: Sequence[PositiveInt]) -> Value:
     return x.broadcast_to(shape)
+
+
+def _filled(number: float, *sizes: PositiveInt | Sequence[PositiveInt]) -> Value:
+    return Value.filled(number, tuple(_flat(sizes)), "FLOAT32")
+
+
+def _filled_like(number: float, x: Tensor) -> Value:
+    return _filled(number, x.sizes)
+
+
+for _name, _number in (("zeros", 0.0), ("ones", 1.0)):
+    function(_name)(partial(_filled, _number))
+    function(f"{_name}_like")(partial(_filled_like, _number))
 
 
 @function("flip")
