@@ -1,4 +1,4 @@
-// What common/product_tiled.cl and common/product_serial.cl share. Both compute batches of matrix products,
+// What product_tiled.cl and product_serial.cl share. Both compute batches of matrix products,
 //
 //     sum[row, column] = sum over RUNS runs of RUN_LENGTH terms of left[row, k] * right[k, column]
 //

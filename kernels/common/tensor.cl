@@ -10,7 +10,8 @@
 #define LOAD_HALF(tensor, at) vload_half((at), (global const half *)(tensor))
 #define STORE_HALF(tensor, at, value) vstore_half((value), (at), (global half *)(tensor))
 #define UNPACK_HALF(type, n, bits) JOIN(vload_half, n)(0, (private const half *)&(bits))
-#define PACK_HALF(n, bits_type, bits, values) JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
+#define PACK_HALF(n, bits_type, bits, values) \
+    JOIN(vstore_half, n)((values), 0, (private half *)&(bits))
 
 #define LOAD_PLAIN(tensor, at) ((tensor)[at])
 #define STORE_PLAIN(tensor, at, value) ((tensor)[at] = (value))

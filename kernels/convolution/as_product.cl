@@ -1,4 +1,4 @@
-// A large convolution, described to common/product.cl as one matrix product for each group of channels.
+// A large convolution, described to common/product.cl as one product for each group of channels.
 // A row is an output channel, a column is a position in the batch, and a term is one input
 // channel under one tap of the filter. The matrix of windows is never built.
 

@@ -1,5 +1,5 @@
-// Applies `cell` to packed tensors. A chunk of the widest one fills sixteen bytes, which move in one
-// instruction. A work item takes PACKETS chunks, a work-group's width apart.
+// Applies `cell` to packed tensors. A chunk of the widest one fills sixteen bytes, which move in
+// one instruction. A work item takes PACKETS chunks, a work-group's width apart.
 
 #include "pointwise/operands.cl"
 

@@ -1,4 +1,4 @@
-// A large RNN, GRU or LSTM as matrix products, described to common/product.cl. There is one product for
+// A large RNN, GRU or LSTM as products, described to common/product.cl. There is one product for
 // each direction, and its columns are sequences.
 //
 // W x does not wait for any state, so one product makes it for CHUNK_STEPS steps at a time, into

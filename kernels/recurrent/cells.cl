@@ -47,7 +47,8 @@ INLINE float lstm_gate(const Step *s, int gate, index_t unit, float sum, float c
         const index_t row = gate * s->shape->units + unit;
         sum += LOAD(s->peephole, at(&s->shape->peephole, 0, 0, s->direction, row)) * cell;
     }
-    return activate(s->activations, gate == CANDIDATE, activation_clip(sum, -s->threshold, s->threshold));
+    const float clipped = activation_clip(sum, -s->threshold, s->threshold);
+    return activate(s->activations, gate == CANDIDATE, clipped);
 }
 
 #define GATE(gate, cell) lstm_gate(s, gate, unit, inputs[gate] + pasts[gate], cell)

@@ -36,7 +36,7 @@ INLINE void find_gather(uint cell, constant Axis *axes, global const Taps *table
     }
 }
 
-// For common/long_sum.cl: a gradient can add any number of equal terms, so every addition is corrected.
+// For long_sum.cl: a gradient can add any number of equal terms, so every addition is corrected.
 #define TERMS_PER_BLOCK 1
 
 #define WEIGHT(g, axis, tap) weights[(g).taps[axis].weights_at + (tap)]

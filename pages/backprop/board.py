@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gradview.backprop.nudge import AMOUNTS, finite_difference, nudge
-from gradview.backprop.paths import Term, Trace, Tracer
+from gradview.backprop.paths import GradientTrace, PathTracer, Term
 from gradview.backprop.run import BackpropRun, Cell
 from gradview.core.tensor import index_of
 from gradview.display.mosaic import Mosaic
@@ -33,7 +33,7 @@ _LOSS_RULES = {
 
 
 def backprop_board(run: BackpropRun, place: Place) -> None:
-    tracer = remembered("backprop.tracer", run, lambda: Tracer(run))
+    tracer = remembered("backprop.tracer", run, lambda: PathTracer(run))
     cell = place.cell
     trace, about_cell = remembered("backprop.cell", (run, cell), lambda: _study(tracer, cell))
     facts = {
@@ -47,7 +47,7 @@ def backprop_board(run: BackpropRun, place: Place) -> None:
     Board(BOARD, _maps(run, place, trace), None).draw("backprop/explainer", facts, pinned=pin)
 
 
-def _maps(run: BackpropRun, place: Place, trace: Trace | None) -> dict[str, Map]:
+def _maps(run: BackpropRun, place: Place, trace: GradientTrace | None) -> dict[str, Map]:
     """Every tensor is sent, so that the sides stay the same from step to step."""
 
     def drawn(side: str, values: Any, title: str = "", subtitle: str = "") -> Map:
@@ -94,7 +94,7 @@ def _layers(run: BackpropRun) -> list[dict[str, Any]]:
     return [*listed, {"kind": loss, "title": "Loss", "source": None, **formulas}]
 
 
-def _study(tracer: Tracer, cell: Cell) -> tuple[Trace | None, dict[str, Any]]:
+def _study(tracer: PathTracer, cell: Cell) -> tuple[GradientTrace | None, dict[str, Any]]:
     run = tracer.run
     facts: dict[str, Any] = {"cell": cell, "sources": tracer.sources(cell)}
     if cell.tensor in ("target", "loss"):

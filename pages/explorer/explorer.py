@@ -115,7 +115,8 @@ def _about(run: CheckedRun) -> None:
     st.markdown(
         "**Sensitivity** is how fast an output cell changes when one input cell does: the number "
         "that backpropagation multiplies by. It is measured on the float64 reference, by nudging "
-        "the input; where that would take long, the operator's gradient rule gives it. A cell with sensitivity 0 is read, but a small nudge to it changes nothing. "
+        "the input; where that would take long, the operator's gradient rule gives it. "
+        "A cell with sensitivity 0 is read, but a small nudge to it changes nothing. "
         "Two entries mark a corner or a jump: the slope from the left, then from the right. "
         "It is undefined at NaN and inf. Integers are nudged by 1."
         "\n\nA tensor's planes stand side by side, in row-major order."

@@ -11,7 +11,7 @@ from pages.common.messages import note
 
 
 @dataclass(frozen=True)
-class Settings:
+class Measurement:
     work: str
     # The device that the verdicts are about, and others that are timed beside it.
     device: str
@@ -24,7 +24,7 @@ def _working_devices() -> list[str]:
     return sorted(names, key=lambda name: name != default_device().name)
 
 
-def sidebar(is_for_sweeps: bool) -> Settings | None:
+def sidebar(is_for_sweeps: bool) -> Measurement | None:
     """None if there is no device to time."""
     if not (devices := _working_devices()):
         return None
@@ -41,4 +41,4 @@ def sidebar(is_for_sweeps: bool) -> Settings | None:
             if is_for_sweeps
             and st.checkbox(f"Also time {name}", key=f"performance.{name}", persist_state="session")
         ]
-    return Settings(work, device, tuple(others))
+    return Measurement(work, device, tuple(others))

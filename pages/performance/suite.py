@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from gradview.bench import report
-from gradview.bench.cases import Case, cases_matching
+from gradview.bench.cases import Benchmark, cases_matching
 from gradview.bench.runner import Result
 from gradview.core.errors import InputError
 from gradview.core.wording import counted
@@ -41,7 +41,7 @@ def suite(device: str) -> None:
         lab().run(status, partial(_run, cases, device))
 
 
-def _run(cases: Sequence[Case], device: str, progress: Progress) -> None:
+def _run(cases: Sequence[Benchmark], device: str, progress: Progress) -> None:
     bench = bench_on(device)
     results: list[Result] = []
     for case in cases:

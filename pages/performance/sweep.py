@@ -13,12 +13,12 @@ from gradview.bench.sweep import NUMPY, PYTORCH, Point, sweep
 from pages.common.messages import note, problem, table
 from pages.performance.figures import Findings, figures
 from pages.performance.lab import Progress, bench_on, lab
-from pages.performance.settings import Settings
+from pages.performance.settings import Measurement
 from pages.performance.words import cards, rows_of
 from pages.results.downloads import download
 
 
-def sweeps(settings: Settings) -> None:
+def sweeps(settings: Measurement) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="performance_controls"):
         one = st.button(f"Measure {settings.work}", type="primary", key="performance.one")
         every = st.button("Measure all", help="Fills the roofline. It takes a minute or two.")
@@ -33,7 +33,7 @@ def sweeps(settings: Settings) -> None:
         lab().run(status, partial(_measure, works, settings))
 
 
-def _measure(works: Sequence[str], settings: Settings, report: Progress) -> None:
+def _measure(works: Sequence[str], settings: Measurement, report: Progress) -> None:
     benches = [bench_on(name) for name in (settings.device, *settings.others)]
     report(0.0, "Measuring the limits of memory and arithmetic")
     roofline, kept = Roofline.of(benches[0]), lab()
@@ -59,7 +59,7 @@ def _invite() -> None:
     )
 
 
-def _show(settings: Settings, points: Sequence[Point]) -> None:
+def _show(settings: Measurement, points: Sequence[Point]) -> None:
     runners = list(dict.fromkeys(point.runner for point in points))
     rivals = sorted(
         (name for name in runners if name != settings.device),

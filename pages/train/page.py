@@ -8,7 +8,7 @@ from gradview.training.trainer import Trainer
 from pages.common.device_picker import chosen_device, has_no_device
 from pages.common.messages import advice, heading, note
 from pages.common.session import remembered
-from pages.train.run import TICK_SECONDS, Run
+from pages.train.run import TICK_SECONDS, TrainingRun
 from pages.train.settings import sidebar
 from pages.train.view import show
 
@@ -26,7 +26,7 @@ with st.container(), st.spinner("Building the network's kernels"):
     run = remembered(
         "train.run",
         (settings, picture, device.name, st.session_state.get("train.resets")),
-        lambda: Run(Trainer(settings, picture, device)),
+        lambda: TrainingRun(Trainer(settings, picture, device)),
     )
 
 is_finished = run.view.is_finished

@@ -11,7 +11,7 @@ TICK_SECONDS = 0.5
 _SLICE_SECONDS = 0.4
 
 
-class Run:
+class TrainingRun:
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
         self.is_started = False

@@ -20,7 +20,7 @@ from pages.results.checks import time_text
 from pages.validate.case import Case, download_case, open_case
 from pages.validate.options import Options
 from pages.validate.report import result_details, table, verdict
-from pages.validate.safety import Job
+from pages.validate.safety import KernelTask
 
 # The chosen device's report, then the name of each other device with its report or its refusal.
 Checked = tuple[KernelReport, dict[str, KernelReport | str]]
@@ -30,7 +30,7 @@ _MOST_MESSAGES = 8
 class Run:
     def __init__(self, text: str, case: Case, options: Options, *, is_sweep: bool) -> None:
         self.text, self._case, self._options, self._is_sweep = text, case, options, is_sweep
-        self.job = Job[Checked | SweepReport](self._sweep if is_sweep else self._check)
+        self.job = KernelTask[Checked | SweepReport](self._sweep if is_sweep else self._check)
 
     def _check(self, progress: Callable[[float, str], None]) -> Checked:
         case, options = self._case, self._options

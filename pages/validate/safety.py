@@ -63,7 +63,7 @@ def _is_loopback(name: str | None) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-class Job(Generic[T]):
+class KernelTask(Generic[T]):
     """Runs a visitor's kernel on a thread, so that typing or clicking meanwhile loses nothing.
 
     `work` gets a function to report progress to. That raises once the job is told to stop.

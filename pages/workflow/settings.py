@@ -17,7 +17,7 @@ _PHOTOGRAPH = PAGES / "workflow/cat.png"
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class UpscalerSettings:
     image: Array
     # Tells one image from another.
     origin: str
@@ -25,7 +25,7 @@ class Settings:
     fused: bool
 
 
-def sidebar() -> Settings:
+def sidebar() -> UpscalerSettings:
     with st.sidebar:
         fused = st.toggle(
             "Fuse the activation",
@@ -41,7 +41,7 @@ def sidebar() -> Settings:
             st.html(f'<div class="gv-wf-preview">{picture_tag(image, "The input")}</div>')
             note(caption)
         device_picker()
-    return Settings(image, origin, scale, fused)
+    return UpscalerSettings(image, origin, scale, fused)
 
 
 def _image() -> tuple[Array, str, str]:

@@ -7,7 +7,7 @@ import gradview as gv
 from gradview import network as nn
 from gradview.backprop.code import as_script
 from gradview.backprop.nudge import Switch, finite_difference, nudge
-from gradview.backprop.paths import Tracer
+from gradview.backprop.paths import PathTracer
 from gradview.backprop.presets import PRESETS
 from gradview.backprop.run import BackpropRun, Cell, Chain
 
@@ -39,7 +39,7 @@ def run_of(chain, values, device):
 
 
 def measured(run, cell):
-    return finite_difference(run, cell, Tracer(run).trace(cell).magnitude)
+    return finite_difference(run, cell, PathTracer(run).trace(cell).magnitude)
 
 
 def test_every_account_of_a_gradient_gives_the_devices(backend):
@@ -47,7 +47,7 @@ def test_every_account_of_a_gradient_gives_the_devices(backend):
     values = {name: rng.normal(0, 0.5, t.Sizes) for name, t in EVERY_LAYER.given.items()}
     run = run_of(EVERY_LAYER, values, backend)
     assert all(checked.passed for checked in run.steps)
-    tracer = Tracer(run)
+    tracer = PathTracer(run)
     for name in [*(f"x{n}" for n in range(11)), *run.network.parameters]:
         for number in rng.integers(run.values[name].size, size=3).tolist():
             cell = Cell(name, number)
@@ -65,7 +65,7 @@ def test_every_account_of_a_gradient_gives_the_devices(backend):
 
 def test_a_cell_is_the_sum_that_is_written_for_it(backend):
     run = run_preset("An upscaler", backend)
-    tracer = Tracer(run)
+    tracer = PathTracer(run)
     for cell in (Cell(name, n) for name in ("x1", "x3", "x4") for n in range(8)):
         terms = [t for t in tracer.sources(cell) if not t.cell.tensor.startswith("w")]
         assert sum(t.slope * run.value(t.cell) for t in terms) == run.value(cell)
@@ -74,7 +74,7 @@ def test_a_cell_is_the_sum_that_is_written_for_it(backend):
 def test_paths_worked_by_hand(backend):
     chain = Chain((nn.Convolution(size=1), nn.Skip(source=0)), (1, 1, 1, 1), "half_squared_error")
     run = run_of(chain, {"x0": 2, "w1": 3, "b1": 0, "target": 3}, backend)  # the error is 8 − 3
-    trace = Tracer(run).trace(Cell("x0", 0))
+    trace = PathTracer(run).trace(Cell("x0", 0))
     assert [[hop.slope for hop in path.hops] for path in trace.paths] == [[3, 1, 5], [1, 5]]
     assert (trace.shares["x1"].item(), trace.bypassed["x1"]) == (15, 5)
     assert nudge(run, Cell("x0", 0), 1)[1:3] == (20, (9**2 - 5**2) / 2)

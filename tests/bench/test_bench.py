@@ -7,7 +7,7 @@ import pytest
 
 import gradview as gv
 from gradview.bench import jobs
-from gradview.bench.cases import Baseline, Case, all_cases, cases_matching
+from gradview.bench.cases import Baseline, Benchmark, all_cases, cases_matching
 from gradview.bench.report import as_data, as_markdown
 from gradview.bench.roofline import Roofline
 from gradview.bench.runner import Bench, Result
@@ -130,7 +130,7 @@ def test_operations_worked_by_hand():
 
 
 def test_a_wrong_result_is_not_timed(bench, monkeypatch):
-    case = Case("ResampleGrad", "small", GRADIENT)
+    case = Benchmark("ResampleGrad", "small", GRADIENT)
     right = bench.measure(case)
     assert right.share_of_copy == pytest.approx(28 * (16**2 + 8**2) * 4 / 2**17)
     assert (right.kernels, right.transfer_ms) == (("resample_gather",), 2)
@@ -144,10 +144,12 @@ def test_a_wrong_result_is_not_timed(bench, monkeypatch):
 
 def test_the_unfused_baseline_is_checked_as_a_whole(bench):
     fused, apart = (jobs.convolution_with_relu(4, 2, 3, 5, 3, is_fused=f) for f in (True, False))
-    result = bench.measure(Case("Fusion", "small", fused, Baseline("unfused", apart)))
+    result = bench.measure(Benchmark("Fusion", "small", fused, Baseline("unfused", apart)))
     assert (result.wrong, result.peer, result.speedup) == (None, "unfused", 1)
     without_relu = Baseline("unfused", replace(apart, then=None))
-    assert bench.measure(Case("Fusion", "small", fused, without_relu)).wrong.startswith("unfused")
+    assert bench.measure(Benchmark("Fusion", "small", fused, without_relu)).wrong.startswith(
+        "unfused"
+    )
 
 
 def test_a_target_needs_all_its_cases_and_heeds_the_worst():

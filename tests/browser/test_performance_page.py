@@ -14,7 +14,7 @@ from gradview.bench.size_series import SIZE_SERIES
 from gradview.cli import main
 
 ceilings._COPY_BYTES = 2**20
-SIZE_SERIES.update({name: replace(each, sizes=each.sizes[:3]) for name, each in SIZE_SERIES.items()})
+SIZE_SERIES.update({name: replace(s, sizes=s.sizes[:3]) for name, s in SIZE_SERIES.items()})
 main()
 """
 

@@ -1,4 +1,4 @@
-"""Resampling: answers worked by hand, and the decisions that docs/reference/resampling.md states."""
+"""Resampling: answers worked by hand, and the decisions of docs/reference/resampling.md."""
 
 from fractions import Fraction
 

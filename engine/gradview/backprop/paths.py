@@ -30,7 +30,7 @@ class Path(NamedTuple):
     product: float
 
 
-class Trace(NamedTuple):
+class GradientTrace(NamedTuple):
     """A gradient, split among the cells of each later activation and among paths.
 
     `shares[name]` is how far the traced cell moves each cell, times that cell's gradient. With
@@ -61,7 +61,7 @@ def _links_of(run: BackpropRun) -> list[Links]:
     ]
 
 
-class Tracer:
+class PathTracer:
     def __init__(self, run: BackpropRun) -> None:
         self.run, self._links = run, _links_of(run)
 
@@ -84,7 +84,7 @@ class Tracer:
         ]
 
     @np.errstate(all="ignore")
-    def trace(self, cell: Cell) -> Trace:
+    def trace(self, cell: Cell) -> GradientTrace:
         moves = self._spread(cell, self._links)
         later = [name for name in moves if name.startswith("x")]
         shares = {name: _times(moves[name], self._gradients(name)) for name in later}
@@ -103,7 +103,7 @@ class Tracer:
         shaped = {
             name: share.reshape(self.run.values[name].shape) for name, share in shares.items()
         }
-        return Trace(shaped, bypassed, count.item(), paths, rest, magnitude.item())
+        return GradientTrace(shaped, bypassed, count.item(), paths, rest, magnitude.item())
 
     def _gradients(self, name: str) -> Array:
         return self.run.values[f"d{name}"].ravel().astype(np.float64)

@@ -61,7 +61,7 @@ class Baseline(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Case:
+class Benchmark:
     family: str
     label: str
     job: Job
@@ -72,10 +72,10 @@ class Case:
         return f"{self.family} {self.label}"
 
 
-def cases_matching(words: str) -> list[Case]:
+def cases_matching(words: str) -> list[Benchmark]:
     """Cases whose name has every word: a family's or a mode's whole name, or part of the sizes."""
 
-    def has(case: Case, word: str) -> bool:
+    def has(case: Benchmark, word: str) -> bool:
         name = case.name.casefold()
         return word in (re.split(r"[ ,]", name) if word.isalpha() else name)
 
@@ -90,10 +90,10 @@ def cases_matching(words: str) -> list[Case]:
 
 
 @cache
-def all_cases() -> tuple[Case, ...]:
+def all_cases() -> tuple[Benchmark, ...]:
     by_memory = (*_resampling(), *_pointwise(), *_pooling(), *_reductions(), *_normalizations())
     in_both_types = (
-        Case(case.family, f"{case.label} f{bits}", case.job.in_type(f"FLOAT{bits}"))
+        Benchmark(case.family, f"{case.label} f{bits}", case.job.in_type(f"FLOAT{bits}"))
         for case, bits in itertools.product(by_memory, (32, 16))
         if (case.label, bits) != _TOO_SLOW_IN_PYTORCH
     )
@@ -104,7 +104,7 @@ def _text(sizes: Sizes) -> str:
     return "×".join(map(str, sizes))
 
 
-def _resampling() -> Iterator[Case]:
+def _resampling() -> Iterator[Benchmark]:
     families = {
         "ResampleGrad": _SQUARES,
         "ResampleGradOdd": _ODD_SQUARES,
@@ -119,40 +119,40 @@ def _resampling() -> Iterator[Case]:
             axes = 4 - len(planes)
             job = jobs.resampling(name, planes, (before,) * axes, (after,) * axes, mode)
             job = job.channels_last() if family.endswith("NHWC") else job
-            yield Case(family, f"{_text(planes)} {before}→{after} {mode}", job)
+            yield Benchmark(family, f"{_text(planes)} {before}→{after} {mode}", job)
 
 
-def _pointwise() -> Iterator[Case]:
-    yield Case("ReluGrad", _text(_MAPS), jobs.pointwise("ACTIVATION_RELU_GRAD", _MAPS))
+def _pointwise() -> Iterator[Benchmark]:
+    yield Benchmark("ReluGrad", _text(_MAPS), jobs.pointwise("ACTIVATION_RELU_GRAD", _MAPS))
     for name in _ACTIVATIONS:
-        yield Case("Activation", name.lower(), jobs.pointwise(f"ACTIVATION_{name}", _MAPS))
+        yield Benchmark("Activation", name.lower(), jobs.pointwise(f"ACTIVATION_{name}", _MAPS))
     for name in _ELEMENT_WISE:
-        yield Case("ElementWise", name.lower(), jobs.pointwise(f"ELEMENT_WISE_{name}", _MAPS))
-    yield Case("ElementWise", "add a bias", jobs.bias_addition(_MAPS))
+        yield Benchmark("ElementWise", name.lower(), jobs.pointwise(f"ELEMENT_WISE_{name}", _MAPS))
+    yield Benchmark("ElementWise", "add a bias", jobs.bias_addition(_MAPS))
 
 
-def _pooling() -> Iterator[Case]:
+def _pooling() -> Iterator[Benchmark]:
     windows = {"2×2/2": (2, 2, 0), "3×3/2": (3, 2, 1), "3×3/1": (3, 1, 1)}
     for family, suffix in (("Pooling", ""), ("PoolingGrad", "_GRAD")):
         for kind, (label, window) in itertools.product(("MAX", "AVERAGE"), windows.items()):
             job = jobs.pooling(f"{kind}_POOLING{suffix}", _STEM, *window)
-            yield Case(family, f"{kind.lower()} {label}", job)
+            yield Benchmark(family, f"{kind.lower()} {label}", job)
         job = jobs.pooling(f"AVERAGE_POOLING{suffix}", (512, 2048, 7, 7), 7, 7)
-        yield Case(family, "average 7×7 whole", job)
-    yield Case("Pooling", "lp 2×2/2", jobs.pooling("LP_POOLING", _STEM, 2, 2))
+        yield Benchmark(family, "average 7×7 whole", job)
+    yield Benchmark("Pooling", "lp 2×2/2", jobs.pooling("LP_POOLING", _STEM, 2, 2))
 
 
-def _reductions() -> Iterator[Case]:
+def _reductions() -> Iterator[Benchmark]:
     wide, tall = (16384, 4096), (262144, 256)
     for family, axis in (("ReduceInner", 1), ("ReduceOuter", 0)):
         for function, sizes in (*((f, wide) for f in _REDUCTIONS), ("SUM", tall)):
             label = f"{function.lower()} {_text(sizes)}"
-            yield Case(family, label, jobs.reduction(function, sizes, [axis]))
-    yield Case("ReduceInner", "sum 8×8388608", jobs.reduction("SUM", (8, 2**23), [1]))
-    yield Case("ReduceOuter", "sum per channel", jobs.reduction("SUM", _STEM, [0, 2, 3]))
+            yield Benchmark(family, label, jobs.reduction(function, sizes, [axis]))
+    yield Benchmark("ReduceInner", "sum 8×8388608", jobs.reduction("SUM", (8, 2**23), [1]))
+    yield Benchmark("ReduceOuter", "sum per channel", jobs.reduction("SUM", _STEM, [0, 2, 3]))
 
 
-def _normalizations() -> Iterator[Case]:
+def _normalizations() -> Iterator[Benchmark]:
     layers = {
         f"batch {_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION", _STEM),
         f"batch grad {_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION_GRAD", _STEM),
@@ -161,31 +161,31 @@ def _normalizations() -> Iterator[Case]:
         "softmax 65536×1000": jobs.softmax(65536, 1000),
         "softmax 1024×50257": jobs.softmax(1024, 50257),
     }
-    return (Case("Normalization", label, job) for label, job in layers.items())
+    return (Benchmark("Normalization", label, job) for label, job in layers.items())
 
 
 def _layer_label(inputs: int, outputs: int, side: int, window: int, stride: int) -> str:
     return f"{window}×{window}{f'/{stride}' * (stride > 1)} {inputs}→{outputs} on {side}×{side}"
 
 
-def _products() -> Iterator[Case]:
+def _products() -> Iterator[Benchmark]:
     for side in (1024, 1536, 2048, 3000, 4096):
-        yield Case("Gemm", f"{side}³ f32", jobs.gemm(side, side, side))
+        yield Benchmark("Gemm", f"{side}³ f32", jobs.gemm(side, side, side))
     for layer in _LAYERS:
-        yield Case("Convolution", f"{_layer_label(*layer)} f32", jobs.convolution(32, *layer))
+        yield Benchmark("Convolution", f"{_layer_label(*layer)} f32", jobs.convolution(32, *layer))
     for name in ("LSTM", "GRU"):
-        yield Case(
+        yield Benchmark(
             "Recurrent", f"{name.lower()} 128×64×512 f32", jobs.recurrent(name, 128, 64, 512)
         )
 
 
-def _fusion() -> Iterator[Case]:
+def _fusion() -> Iterator[Benchmark]:
     for layer in (_LAYERS[0], _LAYERS[2], _LAYERS[5]):
         fused, apart = (jobs.convolution_with_relu(32, *layer, is_fused=f) for f in (True, False))
-        yield Case("Fusion", f"{_layer_label(*layer)} f32", fused, Baseline("unfused", apart))
+        yield Benchmark("Fusion", f"{_layer_label(*layer)} f32", fused, Baseline("unfused", apart))
 
 
-def _growth() -> Iterator[Case]:
+def _growth() -> Iterator[Benchmark]:
     """Each grows along the axis where a poor algorithm would show: its sums, if it has any."""
     makers: dict[str, Callable[[int], Job]] = {
         "resample grad, rows": lambda n: jobs.resampling(
@@ -204,4 +204,4 @@ def _growth() -> Iterator[Case]:
         "lstm, steps": lambda n: jobs.recurrent("LSTM", 16 * n, 64, 256),
     }
     for label, make in makers.items():
-        yield Case("Growth", f"{label} ×10 f32", make(10), Baseline("ten tenths", make(1), 10))
+        yield Benchmark("Growth", f"{label} ×10 f32", make(10), Baseline("ten tenths", make(1), 10))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gradview.bench import ceilings
-from gradview.bench.cases import Case
+from gradview.bench.cases import Benchmark
 from gradview.bench.jobs import Job
 from gradview.bench.stopwatch import median_ms, median_of_three_ms
 from gradview.bench.torch_peer import TorchPeer, peer_for
@@ -73,7 +73,7 @@ class Bench:
     def operations_per_ms(self) -> float:
         return ceilings.operations_per_ms(self.device)
 
-    def measure(self, case: Case) -> Result:
+    def measure(self, case: Benchmark) -> Result:
         desc, workload = case.job.desc, Workload(case.job)
         ours = self.time(case.job, workload)
         result = Result(

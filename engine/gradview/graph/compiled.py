@@ -35,7 +35,7 @@ class CompiledGraph:
         self.backward = self._workspace.record(self.backward_steps)
         # On the reference: every buffer of the latest run, in float64.
         self._exact: dict[str, Array] = {}
-        # How many of the two passes the latest run made. Buffers that it did not fill hold anything.
+        # How many of the two passes the latest run made. Other buffers may hold anything.
         self._passes_made = 0
         self._running = threading.RLock()
 

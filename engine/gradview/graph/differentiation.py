@@ -110,7 +110,7 @@ def _inputs_of(maker: Maker) -> list[Value]:
 
 
 def _made_before(outputs: Iterable[Value]) -> dict[Maker, list[Value]]:
-    """The nodes and views that lead to `outputs`, in the order of their making, with their values."""
+    """The nodes and views that lead to `outputs`, in order, with their values."""
     made: dict[Maker, list[Value]] = {}
     waiting = list(outputs)
     while waiting:

@@ -59,7 +59,7 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[..., "Expressio
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expression:
-    """A tensor of a graph. It has NumPy's arithmetic, and every function of formulas as a method."""
+    """A tensor of a graph. It has NumPy's arithmetic, and each function as a method."""
 
     graph: "Graph"
     # An input has none.

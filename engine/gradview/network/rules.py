@@ -1,4 +1,4 @@
-"""Each layer as an operator, and its two formulas in words. The gradient rules are the operators'."""
+"""Each layer as an operator, with its formulas in words. The operator has the gradient rule."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,8 @@
 """Traces one cell of any operator, and finds the corners and jumps that a gradient hides.
 
 Partners come from the operator's terms. Where those are too many to list, an input cell's are the
-outputs that some wild value in it changes. Slopes are finite differences of the float64 reference, from each side.
+outputs that some wild value in it changes. Slopes are finite differences of the float64
+reference, from each side.
 """
 
 import contextlib

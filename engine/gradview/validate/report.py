@@ -22,7 +22,7 @@ def number_text(value: float) -> str:
 
 
 @dataclass(frozen=True)
-class Read:
+class ReadCell:
     """An input cell that an output cell depends on."""
 
     tensor: str
@@ -40,7 +40,7 @@ class WrongCell:
     # Such as `9 = 1×4 + 1×5`. Empty where the cell is no sum, or was too costly to trace.
     sum: str = ""
     # In the order of the sum. A long list is cut short, and `reads_all` is then false.
-    reads: tuple[Read, ...] = ()
+    reads: tuple[ReadCell, ...] = ()
     reads_all: bool = False
 
     def __str__(self) -> str:

@@ -13,7 +13,7 @@ from gradview.core.terms import Factor, WeightedSum
 from gradview.reference.activation import activated
 from gradview.trace.nudging import MOST_CELLS_TRACED, Link, Tracer
 from gradview.validate.case import Case, sum_of
-from gradview.validate.report import Read, WrongCell, number_text
+from gradview.validate.report import ReadCell, WrongCell, number_text
 
 MOST_CELLS = 5
 _MOST_TERMS_WRITTEN = 12
@@ -84,7 +84,7 @@ def _from_terms(cell: WrongCell, terms: WeightedSum) -> WrongCell:
 def _from_trace(case: Case, cell: WrongCell) -> WrongCell:
     trace = Tracer(case.desc, case.inputs).trace(cell.tensor, cell.index)
     values = {link: case.inputs[link.tensor][link.index].item() for link in trace.links}
-    reads = tuple(Read(link.tensor, link.index, value) for link, value in values.items())
+    reads = tuple(ReadCell(link.tensor, link.index, value) for link, value in values.items())
     cell = replace(cell, reads=reads, reads_all=trace.is_complete)
     links = [link for link in trace.links if link.slope != 0]
     if not (trace.is_complete and links and _is_weighted_sum(case, cell, links)):
@@ -109,9 +109,9 @@ def _is_weighted_sum(case: Case, cell: WrongCell, links: list[Link]) -> bool:
     return adds_up(dict(case.inputs)) and adds_up(moved)
 
 
-def _read(factor: Factor, at: tuple[int, ...]) -> Read:
+def _read(factor: Factor, at: tuple[int, ...]) -> ReadCell:
     index = tuple(int(axis[at]) for axis in factor.cells)
-    return Read(factor.tensor, index, float(factor.values[at]))
+    return ReadCell(factor.tensor, index, float(factor.values[at]))
 
 
 def _joined(written: list[str], count: int) -> str:

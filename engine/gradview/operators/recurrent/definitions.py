@@ -33,7 +33,7 @@ from gradview.core.tuning import Tuning
 from gradview.core.value import Site, Value, apply
 from gradview.core.wording import counted
 from gradview.operators.recurrent import unrolling
-from gradview.operators.recurrent.kernel_layout import Network
+from gradview.operators.recurrent.kernel_layout import KernelLayout
 from gradview.operators.recurrent.plan import plan_recurrent
 from gradview.operators.recurrent.terms import recurrent_terms
 
@@ -244,7 +244,9 @@ class _Recurrent(OperatorDesc):
         return unrolling.unrolled(self, at, self.ActivationDescs, self.Direction, self._step)
 
     @abstractmethod
-    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+    def _step(
+        self, layer: unrolling.OneDirection, x: Value, h: Value, *memory: Value
+    ) -> list[Value]:
         """The next states. `x` is W X + Wb for this step, with the gates side by side."""
 
 
@@ -267,9 +269,11 @@ class RnnDesc(_WithoutCell):
     usual_activations = ("TANH",)
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return plan_recurrent(Network(self, self.ActivationDescs, self.Direction), tuning)
+        return plan_recurrent(KernelLayout(self, self.ActivationDescs, self.Direction), tuning)
 
-    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+    def _step(
+        self, layer: unrolling.OneDirection, x: Value, h: Value, *memory: Value
+    ) -> list[Value]:
         return [layer.activations[0](x + layer.from_state(h))]
 
 
@@ -295,7 +299,7 @@ class GruDesc(_WithoutCell):
     ]
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        network = Network(
+        network = KernelLayout(
             self,
             self.ActivationDescs,
             self.Direction,
@@ -303,7 +307,9 @@ class GruDesc(_WithoutCell):
         )
         return plan_recurrent(network, tuning)
 
-    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+    def _step(
+        self, layer: unrolling.OneDirection, x: Value, h: Value, *memory: Value
+    ) -> list[Value]:
         f, g = layer.activations
         (xz, xr, xh), (hz, hr, hh) = layer.gates(x), layer.gates(layer.from_state(h))
         update, reset = f(xz + hz), f(xr + hr)
@@ -356,7 +362,7 @@ class LstmDesc(_Recurrent):
         super()._check()
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        network = Network(
+        network = KernelLayout(
             self,
             self.ActivationDescs,
             self.Direction,
@@ -365,7 +371,9 @@ class LstmDesc(_Recurrent):
         )
         return plan_recurrent(network, tuning)
 
-    def _step(self, layer: unrolling.Layer, x: Value, h: Value, *memory: Value) -> list[Value]:
+    def _step(
+        self, layer: unrolling.OneDirection, x: Value, h: Value, *memory: Value
+    ) -> list[Value]:
         (f, g, squash), (c,) = layer.activations, memory
         sums = layer.gates(x + layer.from_state(h))
 

@@ -30,7 +30,7 @@ _TENSORS = (
 
 
 @dataclass
-class Network:
+class KernelLayout:
     desc: OperatorDesc
     activations: Sequence[Activation]
     direction: str

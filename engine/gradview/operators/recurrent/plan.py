@@ -6,7 +6,7 @@ import numpy as np
 
 from gradview.core.launch import Launch, Scratch, ceil_div, scratch_limit
 from gradview.core.tuning import Tuning
-from gradview.operators.recurrent.kernel_layout import FLOAT_BYTES, Network
+from gradview.operators.recurrent.kernel_layout import FLOAT_BYTES, KernelLayout
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.product import best_tile, product_launch
 from gradview.planning.product_sums import Product
@@ -16,13 +16,13 @@ from gradview.planning.source import assemble
 _STEPS_IN_A_LARGE_PRODUCT = 256
 
 
-def plan_recurrent(network: Network, tuning: Tuning) -> list[Launch]:
+def plan_recurrent(network: KernelLayout, tuning: Tuning) -> list[Launch]:
     per_step = network.sequences * network.gates * network.units * (network.units + network.inputs)
     is_large = tuning.is_large_product(per_step * min(network.steps, _STEPS_IN_A_LARGE_PRODUCT))
     return (is_large and _as_products(network, tuning)) or _plain(network, tuning)
 
 
-def _plain(network: Network, tuning: Tuning) -> list[Launch]:
+def _plain(network: KernelLayout, tuning: Tuning) -> list[Launch]:
     """Sequences go in several waves if all their states at once would take too much memory."""
     kernel = assemble(
         "recurrent",
@@ -47,7 +47,7 @@ def _plain(network: Network, tuning: Tuning) -> list[Launch]:
     ]
 
 
-def _as_products(network: Network, tuning: Tuning) -> list[Launch]:
+def _as_products(network: KernelLayout, tuning: Tuning) -> list[Launch]:
     """Empty where the products have no room, or no tile that suits them."""
     tensors, rows = network.desc.tensors.values(), network.gates * network.units
     states = Scratch(network.sequences * network.sequence_bytes)

@@ -11,7 +11,7 @@ from gradview.core.value import Site, Value, apply
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class OneDirection:
     """One direction's parameters. Its values have a row for each sequence."""
 
     recurrence: Value
@@ -58,7 +58,7 @@ def unrolled(
         biases: Sequence[Value | None] = (None, None)
         if "BiasTensor" in given:
             biases = split(own("BiasTensor", way, 2, rows), 0, (1, 1))
-        layer = Layer(
+        layer = OneDirection(
             own("RecurrenceTensor", way, rows, units),
             biases[1],
             split(own("PeepholeTensor", way, 3, units), 0, [1] * 3)

@@ -21,7 +21,7 @@ class Pick(Enum):
     CEIL = "ceil"
 
 
-class Links(NamedTuple):
+class MatrixEntries(NamedTuple):
     """The non-zero entries of the weight matrix, ordered by output and then by input."""
 
     outputs: Array
@@ -68,7 +68,7 @@ class AxisMap:
         return outputs * int(step * denominator) + int(start * denominator), denominator
 
     @cached_property
-    def links(self) -> Links:
+    def links(self) -> MatrixEntries:
         numerators, denominator = self.positions
         clamped = np.minimum(np.maximum(numerators, 0), (self.input_size - 1) * denominator)
         lower = (clamped // denominator).astype(np.int64)
@@ -80,10 +80,10 @@ class AxisMap:
                 Pick.FLOOR: False,
                 Pick.CEIL: rest > 0,
             }
-            return Links(outputs, lower + goes_up[self.pick], np.ones(self.output_size))
+            return MatrixEntries(outputs, lower + goes_up[self.pick], np.ones(self.output_size))
 
         shares = np.stack([denominator - rest, rest], axis=1)
         used = shares != 0
         inputs = np.stack([lower, lower + 1], axis=1)
         weights = (shares[used] / denominator).astype(np.float64)
-        return Links(np.repeat(outputs, used.sum(axis=1)), inputs[used], weights)
+        return MatrixEntries(np.repeat(outputs, used.sum(axis=1)), inputs[used], weights)

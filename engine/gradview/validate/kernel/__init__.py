@@ -1,4 +1,4 @@
-"""Checks a user's OpenCL kernel, in a child process. docs/guide/validate-kernels.md is the manual."""
+"""Checks a user's OpenCL kernel, in a child process. See docs/guide/validate-kernels.md."""
 
 from gradview.validate.kernel.build_log import BuildMessage, KernelBuildError
 from gradview.validate.kernel.checking import check_kernel

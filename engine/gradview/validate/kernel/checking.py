@@ -16,7 +16,7 @@ from gradview.runtime.timing import time_dispatches
 from gradview.validate.kernel.build_log import messages_in, program_text
 from gradview.validate.kernel.deep import deep_check, deep_check_problem
 from gradview.validate.kernel.findings import Finding, differing, findings_in
-from gradview.validate.kernel.jobs import Job, Run
+from gradview.validate.kernel.jobs import KernelJob, Run
 from gradview.validate.kernel.macros import tensor_slots
 from gradview.validate.kernel.process import KernelProcess
 from gradview.validate.kernel.report import KernelReport, KernelTiming
@@ -111,7 +111,7 @@ class Checker:
         return self._timed(report, job, desc, inputs) if timed and report.passed else report
 
     def _timed(
-        self, report: KernelReport, job: Job, desc: OperatorDesc, inputs: Mapping[str, Any]
+        self, report: KernelReport, job: KernelJob, desc: OperatorDesc, inputs: Mapping[str, Any]
     ) -> KernelReport:
         outcome = self._process.run(replace(job, runs=1, timed=True))
         if outcome.stopped:
@@ -123,13 +123,13 @@ class Checker:
         assert ours.device_ms is not None
         return replace(report, timing=KernelTiming(outcome.device_ms, ours.device_ms))
 
-    def _job(self, source: str, desc: OperatorDesc, inputs: Mapping[str, Any]) -> Job:
+    def _job(self, source: str, desc: OperatorDesc, inputs: Mapping[str, Any]) -> KernelJob:
         _check_source(source)
         given, tensors = by_tensor(inputs, desc.inputs, desc), desc.tensors
         self.device._require_room({name: each.size_in_bytes for name, each in tensors.items()})
         data = {name: lay_out(tensor, given[name], name) for name, tensor in desc.inputs.items()}
         text = program_text(source, desc)
-        return Job(text, tensor_slots(desc), tensors, data, *self._sizes, self._time_limit_s)
+        return KernelJob(text, tensor_slots(desc), tensors, data, *self._sizes, self._time_limit_s)
 
 
 def _judged(

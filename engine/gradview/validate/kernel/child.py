@@ -26,7 +26,7 @@ from gradview.validate.kernel.launching import Launcher, RefusalError
 _SPARE_S = 30
 
 
-def _answers(launcher: Launcher, job: jobs.Job) -> Iterator[object]:
+def _answers(launcher: Launcher, job: jobs.KernelJob) -> Iterator[object]:
     _set_alarm(jobs.BUILD_LIMIT_S + job.time_limit_s)
     log = launcher.load(job)
     yield jobs.Built(log)
@@ -61,7 +61,7 @@ def _set_alarm(seconds: float | None) -> None:
         signal.alarm(0 if seconds is None else math.ceil(seconds) + _SPARE_S)
 
 
-def _listen(inbox: "queue.Queue[jobs.Job]", folder: str) -> None:
+def _listen(inbox: "queue.Queue[jobs.KernelJob]", folder: str) -> None:
     """The pipe closes when the parent dies, however it dies."""
     try:
         while True:
@@ -78,7 +78,7 @@ def main(device_name: str, folder: str) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    inbox: queue.Queue[jobs.Job] = queue.Queue()
+    inbox: queue.Queue[jobs.KernelJob] = queue.Queue()
     threading.Thread(target=_listen, args=(inbox, folder), daemon=True).start()
 
     def send(answer: object) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from gradview.core.errors import InputError
 from gradview.runtime.discovery import candidates
 from gradview.validate.kernel.findings import Finding
-from gradview.validate.kernel.jobs import Job
+from gradview.validate.kernel.jobs import KernelJob
 from gradview.validate.kernel.process import KernelProcess
 
 _DEVICE = "Oclgrind"
@@ -48,7 +48,7 @@ def _environment() -> dict[str, str] | None:
     return None
 
 
-def deep_check(job: Job) -> tuple[list[Finding], str | None]:
+def deep_check(job: KernelJob) -> tuple[list[Finding], str | None]:
     """What Oclgrind found, and why it did not get to the end if it did not."""
     with KernelProcess(_DEVICE, _environment()) as process:
         try:

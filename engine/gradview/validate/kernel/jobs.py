@@ -22,7 +22,7 @@ POISONS = (Poison(0xFF, 0xFF), Poison(0x45, 0xFF), Poison(0xFF, 0x45))
 
 
 @dataclass(frozen=True)
-class Job:
+class KernelJob:
     text: str
     slots: list[str]
     tensors: dict[str, TensorDesc]

@@ -16,7 +16,7 @@ import pyopencl as cl
 from gradview.core.tensor import Array, view_of
 from gradview.core.wording import counted, sizes_text
 from gradview.runtime.timing import timings
-from gradview.validate.kernel.jobs import Job, Poison, Refused, Run, Stray
+from gradview.validate.kernel.jobs import KernelJob, Poison, Refused, Run, Stray
 from gradview.validate.kernel.macros import PREFIX, stem_of, type_name
 
 _LEAST_GUARD, _MOST_GUARD = 2**16, 2**22
@@ -36,7 +36,7 @@ def _refusal(reason: str, log: str | None = None) -> RefusalError:
 class _Guarded:
     """One tensor's buffer, in the middle of a larger one."""
 
-    def __init__(self, queue: cl.CommandQueue, job: Job, name: str) -> None:
+    def __init__(self, queue: cl.CommandQueue, job: KernelJob, name: str) -> None:
         self.queue, self.name, self.tensor = queue, name, job.tensors[name]
         self.data, size = job.inputs.get(name), self.tensor.size_in_bytes
         # A multiple of _LEAST_GUARD meets any device's alignment.
@@ -87,7 +87,7 @@ class Launcher:
         self._queue = cl.CommandQueue(self._context, properties=profiling)
         self._built = lru_cache(_PROGRAMS_KEPT)(self._build)
 
-    def load(self, job: Job) -> str:
+    def load(self, job: KernelJob) -> str:
         """Make the job's kernel ready to run. Returns the compiler's log."""
         self._kernel, log = self._built(job.text)
         slots = self._slots(job)
@@ -147,7 +147,7 @@ class Launcher:
         log = program.get_build_info(self._device, cl.program_build_info.LOG)  # type: ignore[no-untyped-call]
         return kernels[0], log
 
-    def _slots(self, job: Job) -> list[str]:
+    def _slots(self, job: KernelJob) -> list[str]:
         """The tensor of each parameter."""
         kernel, present = self._kernel, list(job.tensors)
         slots = job.slots if kernel.num_args == len(job.slots) else present
@@ -161,7 +161,7 @@ class Launcher:
             self._check_parameter(index, name, job)
         return slots
 
-    def _check_parameter(self, index: int, name: str, job: Job) -> None:
+    def _check_parameter(self, index: int, name: str, job: KernelJob) -> None:
         def info(what: Any) -> Any:
             return self._kernel.get_arg_info(index, what)
 
@@ -181,7 +181,7 @@ class Launcher:
                 f"{PREFIX}{stem_of(name)}_TYPE is always the right type"
             )
 
-    def _work_sizes(self, job: Job) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
+    def _work_sizes(self, job: KernelJob) -> tuple[tuple[int, ...], tuple[int, ...] | None]:
         def info(what: Any) -> Any:
             return self._kernel.get_work_group_info(what, self._device)
 

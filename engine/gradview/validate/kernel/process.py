@@ -65,7 +65,7 @@ class KernelProcess:
             self._child.end()
             self._child = None
 
-    def run(self, job: jobs.Job) -> Outcome:
+    def run(self, job: jobs.KernelJob) -> Outcome:
         child = self._child = self._child or _Child(self._device_name, self._environment)
         outcome = Outcome()
         try:
@@ -79,7 +79,7 @@ class KernelProcess:
             self.close()
         return outcome
 
-    def _follow(self, child: "_Child", job: jobs.Job, outcome: Outcome) -> None:
+    def _follow(self, child: "_Child", job: jobs.KernelJob, outcome: Outcome) -> None:
         held = sum(tensor.size_in_bytes for tensor in job.tensors.values())
         memory, who = MEMORY_LIMIT_BYTES + _COPIES * held, "The compiler"
         seconds = max(jobs.BUILD_LIMIT_S, job.time_limit_s)
@@ -128,7 +128,7 @@ class _Child:
         ):
             threading.Thread(target=target, args=(pipe,), daemon=True).start()
 
-    def send(self, job: jobs.Job) -> None:
+    def send(self, job: jobs.KernelJob) -> None:
         with self._logged:
             self._log = [bytearray()]
         assert self._process.stdin
