@@ -14,6 +14,7 @@ from gradview.core.paths import KERNELS
 from gradview.core.sampling import random_inputs
 from gradview.core.tuning import Tuning
 from gradview.operators.movement.base import Movement
+from support.environment import SHARED, needs_shared
 from support.operators import (
     OPERATORS,
     assert_agrees,
@@ -155,3 +156,11 @@ def test_gradient_matches_finite_differences(operator, backend, rng):
     slope = (loss(1e-6) - loss(-1e-6)) / 2e-6
     size = float(max(np.abs(dy).sum(), np.abs(dx).sum()))
     assert np.sum(dx * direction) == pytest.approx(slope, abs=1e-6 * size)
+
+
+@needs_shared
+def test_fields_are_in_the_order_of_directmls_header():
+    header = (SHARED / "header" / "DirectML.h").read_text("utf-8")
+    structs = dict(re.findall(r"struct DML_(\w+)_OPERATOR_DESC\s*\{(.*?)\}", header, re.DOTALL))
+    found = {op.operator_type: re.findall(r"(\w+);", structs[op.operator_type]) for op in OPERATORS}
+    assert {op.operator_type: [*op.model_fields] for op in OPERATORS} == found
