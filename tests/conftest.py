@@ -42,7 +42,10 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     names = device_names(metafunc.config) or [None]
-    if not (metafunc.config.getoption("--full") or metafunc.config.getoption("--device")):
+    is_for_all = metafunc.config.getoption("--full") and not metafunc.definition.get_closest_marker(
+        "one_device"
+    )
+    if not (is_for_all or metafunc.config.getoption("--device")):
         names = names[:1]  # building every kernel for a second runtime takes minutes
     if "device" in metafunc.fixturenames:
         metafunc.parametrize("device", names, indirect=True)
@@ -55,7 +58,8 @@ def pytest_runtest_setup(item):
         return
     if item.get_closest_marker("large") and not item.config.getoption("--large"):
         pytest.skip("takes over 4 GiB of memory; pass --large or --full")
-    if item.get_closest_marker("slow"):
+    is_slow = item.get_closest_marker("slow") or item.get_closest_marker("browser")
+    if is_slow and not item.get_closest_marker("quick"):
         pytest.skip("is slow; pass --full")
 
 

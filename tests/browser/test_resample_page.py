@@ -41,6 +41,7 @@ def test_hover_lights_partners_without_the_server(visit):
     assert len(user.messages_sent) == sent
 
 
+@pytest.mark.quick
 def test_a_click_pins_a_cell_and_arrow_keys_move_it(visit):
     user = visit()
     user.choose("Start from an example", "Linear, doubled")
@@ -136,6 +137,7 @@ def test_two_conventions_side_by_side(visit):
     expect(user.values("a")).to_have_text(["1", "1", "2"])
 
 
+@pytest.mark.quick
 def test_source_and_code_are_one_click_away(visit, with_device):
     user = visit()
     for tab, text in (

@@ -85,7 +85,7 @@ def test_networks_keep_their_names_and_numbers(record, backend):
     ("release", "link"),
     [
         pytest.param(
-            release, link, marks=[pytest.mark.slow] * (n % 6 > 0), id=f"{n} {link['page']}"
+            release, link, marks=[pytest.mark.slow] * (n % 10 > 0), id=f"{n} {link['page']}"
         )
         for n, (release, link) in enumerate(recorded("links"))
     ],

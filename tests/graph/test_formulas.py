@@ -112,6 +112,7 @@ def test_length_and_depth_are_limited(text, words):
         run(text)
 
 
+@pytest.mark.slow
 def test_formulas_at_the_limits_work():
     deep = gv.Graph.parse("y = " + "abs(" * 148 + "s" + ")" * 148)
     long = gv.Graph.parse("y = s\n" + "y=y+s\n" * 3000)

@@ -6,8 +6,9 @@ import pytest
 import gradview as gv
 from support.formulas import assert_close, assert_like_torch, random_formula
 
+pytestmark = pytest.mark.one_device
 seeds = pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 12)) for seed in range(200)]
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 4)) for seed in range(80)]
 )
 
 

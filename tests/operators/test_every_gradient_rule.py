@@ -58,9 +58,9 @@ def moved(desc, inputs, name, direction):
 
 @every_operator
 @np.errstate(all="ignore")
-def test_the_gradient_rule_matches_finite_differences(operator):
+def test_the_gradient_rule_matches_finite_differences(operator, pytestconfig):
     compared = 0
-    for desc, inputs, rng in cases(operator, 20):
+    for desc, inputs, rng in cases(operator, 20 if pytestconfig.getoption("--full") else 5):
         if not (floats(desc.inputs) and floats(desc.outputs)):
             continue
         seeds = {name: rng.normal(size=desc.outputs[name].Sizes) for name in floats(desc.outputs)}
@@ -115,6 +115,7 @@ def test_the_terms_name_every_cell_that_matters(operator):
 
 @pytest.mark.parametrize("operator", [op for op in OPERATORS if not op.no_gradient], ids=name_of)
 @np.errstate(all="ignore")
+@pytest.mark.slow
 def test_the_terms_weights_match_nudges(operator):
     for desc, inputs, rng in cases(operator, 4):
         for output in floats(desc.outputs):

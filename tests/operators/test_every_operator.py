@@ -24,11 +24,20 @@ from support.operators import (
     with_random_strides,
 )
 
+USUAL_TYPES = ("FLOAT32", "FLOAT16", "INT32")
 every_operator = pytest.mark.parametrize("operator", OPERATORS, ids=name_of)
-every_type = pytest.mark.parametrize(
-    ("operator", "data_type"),
-    [(operator, data_type) for operator in OPERATORS for data_type in operator.data_types],
-    ids=lambda value: getattr(value, "operator_type", None),
+usual_types, other_types = (
+    pytest.mark.parametrize(
+        ("operator", "data_type"),
+        [
+            (op, kind)
+            for op in OPERATORS
+            for kind in op.data_types
+            if (kind in USUAL_TYPES) == usual
+        ],
+        ids=lambda value: getattr(value, "operator_type", None),
+    )
+    for usual in (True, False)
 )
 every_gradient = pytest.mark.parametrize(
     "operator", [op for op in OPERATORS if issubclass(op, GradientDesc)], ids=name_of
@@ -45,8 +54,19 @@ def test_samples_agree_with_the_reference(operator, backend):
         assert_agrees(sample.desc, inputs, backend)
 
 
-@every_type
+@usual_types
 def test_random_descriptors_agree_with_the_reference(operator, data_type, device):
+    assert_random_descriptors_agree(operator, data_type, device)
+
+
+@pytest.mark.slow
+@pytest.mark.one_device
+@other_types
+def test_the_other_integer_types_agree_with_the_reference(operator, data_type, device):
+    assert_random_descriptors_agree(operator, data_type, device)
+
+
+def assert_random_descriptors_agree(operator, data_type, device):
     for seed in range(24 if data_type.dtype.kind == "f" else 8):
         rng = np.random.default_rng(seed)
         desc = draw_in_type(operator, data_type, rng)

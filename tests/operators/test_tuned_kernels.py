@@ -86,6 +86,7 @@ def test_a_held_group_keeps_its_digits_beside_a_large_mean(device, monkeypatch):
     [((2, 3, 23, 37), (3, 2), (2, 1)), ((1, 2, 7, 11, 9), (5, 4, 4), (1, 3, 5))],
     ids=["unrolled", "looped"],
 )
+@pytest.mark.slow
 def test_pooling(operator, sizes, window, strides, device, monkeypatch):
     specialise(monkeypatch, device, "gpu")
     ones = (1,) * len(window)

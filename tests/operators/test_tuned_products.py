@@ -22,6 +22,7 @@ def _tiles_however_empty(monkeypatch):
     ("kind", "number"),
     [(kind, n) for kind, tuning in TUNINGS.items() for n in range(len(tuning.product_tiles))],
 )
+@pytest.mark.slow
 def test_every_tile(kind, number, device, monkeypatch):
     tile = TUNINGS[kind].product_tiles[number]
     specialise(monkeypatch, device, kind, product_tiles=(tile,))
@@ -67,6 +68,7 @@ CONVOLUTIONS = {
 
 @both_tunings
 @pytest.mark.parametrize("name", CONVOLUTIONS)
+@pytest.mark.slow
 def test_convolution(name, kind, device, monkeypatch):
     specialise(monkeypatch, device, kind)
     x, w, fields = CONVOLUTIONS[name]

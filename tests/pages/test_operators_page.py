@@ -12,6 +12,7 @@ def page():
 
 
 @pytest.mark.parametrize("half", [0, 1])
+@pytest.mark.slow
 def test_every_operator_draws_and_traces(page, half):
     for operator in OPERATORS[half::2]:
         name, sample = operator.operator_type, operator.samples()[-1]

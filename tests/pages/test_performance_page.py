@@ -43,7 +43,7 @@ def test_a_wrong_device_gets_no_time(page, monkeypatch):
 
 
 def test_the_cases_run_from_the_page(page, monkeypatch):
-    with_tiny = (*cases.all_cases(), cases.Case("Gemm", "tiny", jobs.gemm(3, 4, 5)))
+    with_tiny = (*cases.all_cases(), cases.Benchmark("Gemm", "tiny", jobs.gemm(3, 4, 5)))
     monkeypatch.setattr(cases, "all_cases", lambda: with_tiny)
 
     def on_cases_tab():

@@ -229,9 +229,9 @@ def test_jobs_check_for_themselves_and_wait_their_turn(safety, listen_on):
         started.release()
         return release.wait(30)
 
-    jobs = [safety.Job(work) for _ in range(safety.MOST_JOBS_AT_ONCE)]
+    jobs = [safety.KernelTask(work) for _ in range(safety.MOST_JOBS_AT_ONCE)]
     assert all(started.acquire(timeout=30) for _ in jobs)
-    stopped, waiting = safety.Job(work), safety.Job(work)
+    stopped, waiting = safety.KernelTask(work), safety.KernelTask(work)
     stopped.stop()
     assert stopped.done.wait(30)
     assert str(stopped.error) == "you stopped it"
@@ -241,7 +241,7 @@ def test_jobs_check_for_themselves_and_wait_their_turn(safety, listen_on):
 
     listen_on("0.0.0.0")
     with pytest.raises(gv.InputError, match="Running kernels is off"):
-        safety.Job(work)
+        safety.KernelTask(work)
 
 
 @pytest.mark.parametrize("flags", [[], ["--allow-kernels"]])

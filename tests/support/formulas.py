@@ -1,5 +1,7 @@
 """Formulas run by PyTorch as a second opinion, and seeded random ones."""
 
+from functools import cache
+
 import numpy as np
 
 import gradview as gv
@@ -69,6 +71,7 @@ _TWO = [
 _SHAPES = [(), (3,), (4,), (1, 4), (3, 1), (3, 4), (4, 3), (2, 3, 4), (2, 1, 1, 4), (2, 2, 1, 3, 3)]
 
 
+@cache
 def random_formula(seed):
     """Lines that reuse earlier values and broadcast them, and the inputs for them."""
     rng = np.random.default_rng(seed)

@@ -60,6 +60,7 @@ def test_each_mistake_is_caught_and_named(checker, mistake):
 
 
 @pytest.mark.parametrize("desc", STARTERS.values(), ids=name_of)
+@pytest.mark.slow
 def test_each_starter_passes_a_sweep(checker, desc):
     source = starter_for(desc)
     report = Sweeper(checker, source, Scope(source, desc)).run(3)

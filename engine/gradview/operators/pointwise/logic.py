@@ -115,7 +115,12 @@ class CastDesc(Unary):
     def _expression(self) -> str:
         target = self.OutputTensor.DataType
         saturates = self.data_type in FLOAT_TYPES and target not in FLOAT_TYPES
-        return f"convert_{value_type(target)}_sat(x)" if saturates else self.expression
+        # OpenCL promises 0 for NaN, but PoCL 3 gives the lowest integer.
+        return (
+            f"convert_{value_type(target)}_sat(isnan(x) ? 0.0f : x)"
+            if saturates
+            else self.expression
+        )
 
     def _gradients(self, at: Site) -> Gradients:
         return at.dy.cast(self.data_type)
