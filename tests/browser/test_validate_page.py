@@ -1,6 +1,9 @@
 """The Validate page in Chromium: the editor, and the maps of a wrong result."""
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
 
 
 def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):

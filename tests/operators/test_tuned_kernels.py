@@ -57,6 +57,36 @@ def test_kernels_that_move_chunks(kernel, kind, device, monkeypatch):
     assert_tuned(NORMALIZATIONS[kernel].desc, device, kernel)
 
 
+def with_a_shared_row(desc):
+    name, tensor = next(iter(desc.inputs.items()))
+    return desc.with_tensors({name: tensor.replace(Strides=(0, 1))})
+
+
+_CAST = gv.CastDesc.of_sizes(6, 32).with_data_type("FLOAT16")
+_MAPS = (4, 3, 8, 8), (1, 3, 1, 1)
+MIXED_AND_TRAINING = {
+    "three inputs of two types": with_a_shared_row(gv.ElementWiseIfDesc.of_sizes(6, 32)),
+    "to a narrower type": with_a_shared_row(gv.ElementWiseLogicalLessThanDesc.of_sizes(6, 32)),
+    "to a wider type": with_a_shared_row(
+        _CAST.replace(OutputTensor=gv.TensorDesc.packed((6, 32), "INT64"))
+    ),
+    "log softmax in registers": gv.ActivationLogSoftmax1Desc.create(InputTensor=(9, 256), Axes=[1]),
+    "log softmax in passes": gv.ActivationLogSoftmax1Desc.create(InputTensor=(40, 32), Axes=[0]),
+    "training": gv.BatchNormalizationTrainingDesc.of_sizes(*_MAPS, FusedAddTensor=_MAPS[0]),
+    "training by column": gv.BatchNormalizationTrainingDesc.of_sizes((9, 32), (1, 32)),
+    "its gradient": gv.BatchNormalizationTrainingGradDesc.of_sizes(*_MAPS).with_data_type(
+        "FLOAT16"
+    ),
+}
+
+
+@both_tunings
+@pytest.mark.parametrize("case", MIXED_AND_TRAINING)
+def test_chunks_of_several_types_and_of_training(case, kind, device, monkeypatch):
+    specialise(monkeypatch, device, kind)
+    assert_tuned(MIXED_AND_TRAINING[case], device)
+
+
 def test_rows_that_start_between_chunks_are_read_cell_by_cell(device, monkeypatch):
     specialise(monkeypatch, device, "gpu")
     desc = gv.ActivationSoftmaxDesc.of_sizes(5, 64)
