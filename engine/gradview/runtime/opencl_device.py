@@ -53,6 +53,12 @@ def _tuning_for(device: cl.Device) -> Tuning:
     return gpu_tuning(units, local_memory, device.max_work_group_size)
 
 
+def _build_options(device: cl.Device) -> list[str]:
+    # Oclgrind gives 255 for a true comparison once its optimiser has put several into a vector.
+    unoptimised = "oclgrind" in device.name.casefold()
+    return ["-cl-std=CL1.2", *["-cl-opt-disable"] * unoptimised]
+
+
 class OpenCLDevice(Device):
     is_reference = False
 
@@ -75,7 +81,7 @@ class OpenCLDevice(Device):
 
     def _build_program(self, source: str) -> cl.Program:
         program = cl.Program(self.context, source)
-        program.build(["-cl-std=CL1.2"])
+        program.build(_build_options(self.context.devices[0]))
         return program
 
     def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]:
