@@ -14,7 +14,7 @@ from gradview.core.enums import FLOAT_TYPES, TensorDataType
 from gradview.core.errors import DescriptorError, InputError
 from gradview.core.launch import Launch
 from gradview.core.modules import modules_of
-from gradview.core.record import Record
+from gradview.core.record import Record, marked_fields
 from gradview.core.rules import check_tensors, require_sizes
 from gradview.core.tensor import MAX_RANK, Array, Sizes, TensorDesc
 from gradview.core.terms import Cells, Terms
@@ -300,12 +300,14 @@ class GradientDesc(OperatorDesc):
 
 @cache
 def tensor_roles(operator: type[OperatorDesc]) -> dict[str, Role]:
-    return {
-        name: mark
-        for name, info in operator.model_fields.items()
-        for mark in info.metadata
-        if isinstance(mark, Role)
-    }
+    return marked_fields(operator, Role)
+
+
+@cache
+def tensor_lists(operator: type[OperatorDesc]) -> list[str]:
+    """The fields that list tensors."""
+    fields = operator.model_fields
+    return [name for name in tensor_roles(operator) if get_origin(fields[name].annotation) is tuple]
 
 
 @cache

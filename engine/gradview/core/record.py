@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from gradview.core.errors import DescriptorError
 from gradview.core.wording import counted, quoted, suggestion
+
+_Mark = TypeVar("_Mark")
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,19 @@ class Record(BaseModel):
         return self
 
 
-@cache
-def count_fields(record: type[Record]) -> dict[str, CountOf]:
+def marked_fields(record: type[Record], kind: type[_Mark]) -> dict[str, _Mark]:
+    """The fields whose annotation carries a mark of this kind, with their marks."""
     return {
         name: mark
         for name, field in record.model_fields.items()
         for mark in field.metadata
-        if isinstance(mark, CountOf)
+        if isinstance(mark, kind)
     }
+
+
+@cache
+def count_fields(record: type[Record]) -> dict[str, CountOf]:
+    return marked_fields(record, CountOf)
 
 
 def field_path(steps: Iterable[str | int]) -> str:

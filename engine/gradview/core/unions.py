@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, ValidationInfo
 
 from gradview.core.enums import TensorDataType
-from gradview.core.record import Record
+from gradview.core.record import Record, marked_fields
 from gradview.core.scalars import as_float32, whole_number
 from gradview.core.wording import quoted
 
@@ -56,12 +56,7 @@ def _reinterpreted(members: dict[str, Any], data_type: TensorDataType) -> Any:
 
 
 def union_fields(record: type[Record]) -> dict[str, UnionOf]:
-    return {
-        name: mark
-        for name, field in record.model_fields.items()
-        for mark in field.metadata
-        if isinstance(mark, UnionOf)
-    }
+    return marked_fields(record, UnionOf)
 
 
 def converted_unions(record: Record, data_type: TensorDataType) -> dict[str, Any]:

@@ -18,7 +18,14 @@ from numpy.lib.stride_tricks import as_strided
 
 from gradview.core.enums import FLOAT_TYPES, TensorDataType
 from gradview.core.errors import InputError
-from gradview.core.operator import OperatorDesc, Role, flattened, operator_named, tensor_roles
+from gradview.core.operator import (
+    OperatorDesc,
+    Role,
+    flattened,
+    operator_named,
+    tensor_lists,
+    tensor_roles,
+)
 from gradview.core.tensor import Array, Sizes, TensorDesc
 from gradview.core.wording import shape_text
 
@@ -315,7 +322,7 @@ def add_node(operator: type[OperatorDesc] | str, *inputs: Any, **fields: Any) ->
         if not isinstance(value, Value):
             raise InputError(f"{name} must be a value of the graph, got {type(value).__name__}")
     for name, each in given.items():
-        if isinstance(each, Value) and name.endswith("s"):
+        if isinstance(each, Value) and name in tensor_lists(kind):
             raise InputError(f"{name} must be a list of values")
         if each is not None:
             fields[name] = each.tensor if isinstance(each, Value) else [v.tensor for v in each]

@@ -4,18 +4,22 @@ import threading
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gradview.core.errors import InputError
 from gradview.core.tensor import Array, as_stored, values_for
 from gradview.core.value import Value
 from gradview.core.wording import shape_text
-from gradview.graph.inputs import Declared, as_array, input_arrays, require_known, require_labels
+from gradview.graph.inputs import (
+    Arrays,
+    Declared,
+    as_array,
+    input_arrays,
+    require_known,
+    require_labels,
+)
 from gradview.graph.lowering import Lowered, Seeds, seeds_by_name
 from gradview.runtime.device import Device
 from gradview.runtime.program import CheckedStep, Workspace, evaluate, seen_as
-
-Arrays = Mapping[str, ArrayLike]
 
 
 class CompiledGraph:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gradview.core.enums import TensorDataType
 from gradview.core.errors import InputError
-from gradview.core.operator import OperatorDesc, Role, operator_named, tensor_roles
+from gradview.core.operator import OperatorDesc, Role, operator_named, tensor_lists, tensor_roles
 from gradview.core.tensor import Array
 from gradview.core.value import Value, add_node
 from gradview.core.wording import quoted
@@ -18,13 +18,12 @@ from gradview.graph.compiled import CompiledGraph
 from gradview.graph.expression import Expression, Place, at_place, expressions_in, replaced
 from gradview.graph.formula import read_formula
 from gradview.graph.functions.registry import as_value
-from gradview.graph.inputs import Declared, Form, Weights, input_arrays, require_known
+from gradview.graph.inputs import Arrays, Declared, Form, Weights, input_arrays, require_known
 from gradview.graph.lowering import Lowered, Seeds, seeded_outputs
 from gradview.runtime.device import Device
 from gradview.runtime.program import CheckedStep, Step
 from gradview.runtime.run import DeviceChoice, device_of
 
-Arrays = Mapping[str, ArrayLike]
 _COMPILATIONS_KEPT = 8
 
 
@@ -98,7 +97,7 @@ class Graph:
             raise InputError(f"apply needs an operator's class or name, got {quoted(operator)}")
         count = sum(
             len(given)
-            if name.endswith("s") and isinstance(given := fields.get(name), list | tuple)
+            if name in tensor_lists(kind) and isinstance(given := fields.get(name), list | tuple)
             else 1
             for name, role in tensor_roles(kind).items()
             if role is Role.OUTPUT and (fields.get(name) or kind.model_fields[name].is_required())
@@ -257,7 +256,7 @@ def _outputs_of(operator: type[OperatorDesc], *inputs: Any, **fields: Any) -> tu
 
     roles = tensor_roles(operator)
     fields = {
-        n: list(v) if n in roles and n.endswith("s") and isinstance(v, tuple) else v
+        n: list(v) if n in tensor_lists(operator) and isinstance(v, tuple) else v
         for n, v in fields.items()
     }
     fields = {name: tensor(v) if roles.get(name) is Role.INPUT else v for name, v in fields.items()}

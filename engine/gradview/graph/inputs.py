@@ -12,6 +12,8 @@ from gradview.core.errors import DescriptorError, InputError
 from gradview.core.tensor import Array, Sizes, TensorDesc, real_array, values_for
 from gradview.core.wording import quoted, shape_text, suggestion
 
+Arrays = Mapping[str, ArrayLike]
+
 
 class Form(NamedTuple):
     """All that a compiled graph depends on."""

@@ -40,12 +40,6 @@ def loss_factor(loss: Loss, sizes: Sizes) -> float:
     return 1 / math.prod(sizes) if loss == "mean_squared_error" else 0.5
 
 
-def skips_from(layers: Sequence[Layer], source: int) -> list[int]:
-    """The numbers of the layers that add activation `source`."""
-    numbered = enumerate(layers, 1)
-    return [n for n, layer in numbered if isinstance(layer, Skip) and layer.source == source]
-
-
 def plan_passes(
     layers: Sequence[Layer],
     input_sizes: Sequence[int],
