@@ -108,7 +108,7 @@ __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(float4)))
 kernel void KERNEL_NAME(OPERANDS)
 {
     Corner corner;
-    find_corner(&corner);
+    FIND_CORNER(&corner);
     // The part of the tile that lies in the product, in whole patches.
     const int rows = CEIL_DIV(min((index_t)TILE_ROWS, ROWS - corner.row), ITEM_ROWS) * ITEM_ROWS;
     const int lines = CEIL_DIV(min((index_t)TILE_COLUMNS, COLUMNS - corner.column), ITEM_COLUMNS);

@@ -103,7 +103,7 @@ INLINE void finish_band(OPERANDS, const Corner *corner, local const TOTAL *excha
 }
 
 __attribute__((reqd_work_group_size(WORKERS, 1, 1)))
-kernel void KERNEL_NAME(OPERANDS)
+kernel void KERNEL_NAME(KERNEL_OPERANDS)
 {
     local float4 memory[(2 * STAGE > EXCHANGE ? 2 * STAGE : EXCHANGE) / 4];
     const int slice = get_local_id(0) / SLICE_WORKERS, worker = get_local_id(0) % SLICE_WORKERS;
@@ -114,7 +114,7 @@ kernel void KERNEL_NAME(OPERANDS)
     const int first_left = first_term * (LEFT_LINE / 4) + down;
     const int first_right = TILE_DEPTH * LEFT_LINE / 4 + first_term * (RIGHT_LINE / 4) + across;
     Corner corner;
-    find_corner(&corner);
+    FIND_CORNER(&corner);
 
     float lefts[LEFT_COPIES], rights[RIGHT_COPIES];
     fetch(OPERAND_NAMES, &corner, 0, lefts, rights);
@@ -124,18 +124,18 @@ kernel void KERNEL_NAME(OPERANDS)
     UNROLLED(i, ITEM_ROWS) UNROLLED(j, COLUMN_BANDS)
         totals[i][j] = (TOTAL)0;
 #pragma unroll 1
-    for (uint step = 0; step < STEPS;) {
+    for (uint step = 0; step < PART_STEPS;) {
         float4 block[ITEM_ROWS][COLUMN_BANDS];
         UNROLLED(i, ITEM_ROWS) UNROLLED(j, COLUMN_BANDS)
             block[i][j] = 0.0f;
 #pragma unroll 1
-        for (const uint end = min(step + BLOCK_STEPS, (uint)STEPS); step < end; step++) {
+        for (const uint end = min(step + BLOCK_STEPS, (uint)PART_STEPS); step < end; step++) {
             local float4 *stage = memory + step % 2 * (STAGE / 4);
             fill_stage((local float *)stage, lefts, rights);
             // Before the barrier, and through pointers without `restrict`: otherwise NVIDIA's
             // compiler puts the loads off until they are needed, and nothing hides their delay.
             // The last step fetches itself again, which is cheaper than a branch.
-            fetch(OPERAND_NAMES, &corner, min(step + 1, (uint)STEPS - 1), lefts, rights);
+            fetch(OPERAND_NAMES, &corner, min(step + 1, (uint)PART_STEPS - 1), lefts, rights);
             barrier(CLK_LOCAL_MEM_FENCE);
             multiply(stage + first_left, stage + first_right, block);
         }

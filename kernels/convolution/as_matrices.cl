@@ -11,14 +11,22 @@ typedef struct {
 } Place;
 
 // A run is one tap. With few channels, such runs would not fill a tile, so there is one for all.
+// It goes through the channels of each tap or, with TAPS_COME_FIRST, the taps of each channel.
 INLINE void find_term(uint run, index_t k, Place *term)
 {
+#if defined(TAPS_COME_FIRST)
+    uint tap = k;
+#else
     const bool run_is_tap = RUN_LENGTH == conv.inputs_per_group;
     uint tap = run_is_tap ? run : k;
     term->outer = run_is_tap ? k : take_index(&tap, conv.inputs_per_group);
+#endif
     term->x = take_index(&tap, conv.width.filter_size);
     term->y = take_index(&tap, conv.height.filter_size);
     term->z = take_index(&tap, conv.depth.filter_size);
+#if defined(TAPS_COME_FIRST)
+    term->outer = tap;
+#endif
 }
 
 INLINE void find_position(uint column, Place *position)

@@ -7,6 +7,20 @@
     global const element_t *bias, global element_t *output, global const float *fused
 #define OPERAND_NAMES input, filter, bias, output, fused
 
+INLINE global const element_t *left_address(OPERANDS, index_t group, index_t row, uint run,
+                                            index_t k)
+{
+    return filter + weight_at(group, row, run, k);
+}
+
+INLINE global const element_t *right_address(OPERANDS, index_t group, index_t column, uint run,
+                                             index_t k, bool *is_there)
+{
+    index_t source;
+    *is_there = find_source(group, column, run, k, &source);
+    return input + source;
+}
+
 INLINE float left(OPERANDS, index_t group, index_t row, uint run, index_t k)
 {
     return LOAD(filter, weight_at(group, row, run, k));

@@ -14,6 +14,13 @@ typedef struct {
     uint sizes[8];
 } Lookup;
 
+#if defined(SHAPE)
+constant Lookup fixed_lookup = SHAPE;
+#define FIX_SHAPE lookup = &fixed_lookup
+#else
+#define FIX_SHAPE
+#endif
+
 typedef struct {
     uint outer, pick, inner;
 } Place;
@@ -32,7 +39,7 @@ INLINE long coordinate(global const void *indices, constant Lookup *lookup,
 {
     const uint cell = place->outer * lookup->outer_step + place->pick * lookup->pick_step
                     + place->inner * lookup->inner_step + n;
-    const ulong at = offset_of(&layouts[INDICES], cell);
+    const ulong at = OFFSET(layouts, INDICES, cell);
     const uint type = lookup->index_type;
     const long value = type == INDEX_INT32    ? ((global const int *)indices)[at]
                        : type == INDEX_INT64  ? ((global const long *)indices)[at]
@@ -61,11 +68,12 @@ INLINE uint table_cell(constant Lookup *lookup, const Place *place, uint slot)
     return (place->outer * lookup->slots + slot) * lookup->inner + place->inner;
 }
 
-#define AT(tensor, cell) offset_of(&layouts[tensor], cell)
+#define AT(tensor, cell) OFFSET(layouts, tensor, cell)
 
 kernel void gather(global const element_t *table, global const void *indices,
                    global element_t *picked, constant Lookup *lookup, global const Layout *layouts)
 {
+    FIX_SHAPE;
     if (work_item() >= lookup->cells)
         return;
     Place place;
@@ -85,6 +93,7 @@ kernel void scatter(global element_t *table, global const void *indices,
                     global const Layout *layouts, global uint *claims, uint first, uint count,
                     uint phase)
 {
+    FIX_SHAPE;
     if (work_item() >= lookup->cells)
         return;
     Place place;
@@ -107,6 +116,7 @@ kernel void scatter(global element_t *table, global const void *indices,
 kernel void one_hot(global const element_t *table, global const void *indices,
                     global element_t *picked, constant Lookup *lookup, global const Layout *layouts)
 {
+    FIX_SHAPE;
     if (work_item() >= lookup->cells)
         return;
     Place place;
@@ -119,6 +129,7 @@ kernel void reverse_subsequences(global const element_t *table, global const voi
                                  global element_t *picked, constant Lookup *lookup,
                                  global const Layout *layouts)
 {
+    FIX_SHAPE;
     if (work_item() >= lookup->cells)
         return;
     Place place;

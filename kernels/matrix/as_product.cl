@@ -9,6 +9,19 @@ constant Gemm g = SHAPE;
     global result_t *y, float alpha, float beta, global const float *fused
 #define OPERAND_NAMES a, b, c, y, alpha, beta, fused
 
+INLINE global const element_t *left_address(OPERANDS, index_t matrix, index_t row, uint run,
+                                            index_t k)
+{
+    return a + cell_of(&g, &g.a, matrix, row, k);
+}
+
+INLINE global const element_t *right_address(OPERANDS, index_t matrix, index_t column, uint run,
+                                             index_t k, bool *is_there)
+{
+    *is_there = true;
+    return b + cell_of(&g, &g.b, matrix, k, column);
+}
+
 INLINE float left(OPERANDS, index_t matrix, index_t row, uint run, index_t k)
 {
     return LOAD(a, cell_of(&g, &g.a, matrix, row, k));

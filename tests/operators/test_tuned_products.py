@@ -106,13 +106,15 @@ def test_a_depthwise_convolution_keeps_the_plain_kernel(device, monkeypatch):
 def test_recurrent_layers(kind, operator, fields, device, monkeypatch):
     specialise(monkeypatch, device, kind)
     desc = operator.of_sizes(23, 35, 5, 9, **fields)
-    chunks = [launch.kernel.name for launch in desc._plan(device.tuning)].count("recurrent_project")
+    chunks = [launch.kernel.name for launch in desc._plan(device.tuning)].count(
+        "recurrent_project_tiled"
+    )
     assert chunks > 1
-    assert_tuned(desc, device, "recurrent_step")
+    assert_tuned(desc, device, "recurrent_step_tiled")
 
 
 def test_a_long_recurrent_layer_shares_its_kernel_objects(device, monkeypatch):
     specialise(monkeypatch, device, "gpu" if device.is_gpu else "cpu")
     desc = gv.GruDesc.of_sizes(300, 2, 3, 4)
     assert len(desc._plan(device.tuning)) > script._MOST_KERNEL_OBJECTS
-    assert_tuned(desc, device, "recurrent_step")
+    assert_tuned(desc, device, "recurrent_step_tiled")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from gradview.bench import jobs, networks
+from gradview.bench import jobs, moving_cases, networks
 from gradview.bench.inference import Inference
 from gradview.bench.jobs import Job
+from gradview.bench.random_cases import random_jobs
 from gradview.core.errors import InputError
-from gradview.core.tensor import Sizes
-from gradview.core.wording import quoted
+from gradview.core.wording import quoted, sizes_text
 
 # The planes, and the forward pass's side before and after.
 _SQUARES = (
@@ -51,6 +51,10 @@ _LAYERS = (
     (1024, 256, 14, 1, 1),
     (512, 2048, 7, 1, 1),
 )
+# As in a long training.
+MANY_RUNS = 100_000
+# No kernel was tuned on its shapes.
+_PUBLISHED_SEED = 0
 
 
 class Baseline(NamedTuple):
@@ -67,6 +71,10 @@ class Benchmark:
     label: str
     job: Job | networks.TrainingStep | Inference
     baseline: Baseline | None = None
+    # What it is compiled for.
+    runs: int = 1
+    # Whether each launch is waited for, before the next is queued.
+    waits: bool = False
 
     @property
     def name(self) -> str:
@@ -98,11 +106,15 @@ def all_cases() -> tuple[Benchmark, ...]:
         for case, bits in itertools.product(by_memory, (32, 16))
         if isinstance(case.job, Job) and (case.label, bits) != _TOO_SLOW_IN_PYTORCH
     )
-    return (*in_both_types, *_products(), *_thin_products(), *_fusion(), *_growth(), *_training())
+    moving = (Benchmark(f, f"{label} f32", job) for f, label, job in moving_cases.labelled_jobs())
+    products = (*_products(), *_half_products(), *_thin_products(), *_fusion())
+    others = (*_launches(), *_growth(), *_training(), *random_cases(_PUBLISHED_SEED))
+    return (*in_both_types, *moving, *products, *others)
 
 
-def _text(sizes: Sizes) -> str:
-    return "×".join(map(str, sizes))
+def random_cases(seed: int) -> list[Benchmark]:
+    drawn = dict(random_jobs(seed))
+    return [Benchmark("Random", label, job, runs=MANY_RUNS) for label, job in drawn.items()]
 
 
 def _resampling() -> Iterator[Benchmark]:
@@ -120,11 +132,11 @@ def _resampling() -> Iterator[Benchmark]:
             axes = 4 - len(planes)
             job = jobs.resampling(name, planes, (before,) * axes, (after,) * axes, mode)
             job = job.channels_last() if family.endswith("NHWC") else job
-            yield Benchmark(family, f"{_text(planes)} {before}→{after} {mode}", job)
+            yield Benchmark(family, f"{sizes_text(planes)} {before}→{after} {mode}", job)
 
 
 def _pointwise() -> Iterator[Benchmark]:
-    yield Benchmark("ReluGrad", _text(_MAPS), jobs.pointwise("ACTIVATION_RELU_GRAD", _MAPS))
+    yield Benchmark("ReluGrad", sizes_text(_MAPS), jobs.pointwise("ACTIVATION_RELU_GRAD", _MAPS))
     for name in _ACTIVATIONS:
         yield Benchmark("Activation", name.lower(), jobs.pointwise(f"ACTIVATION_{name}", _MAPS))
     for name in _ELEMENT_WISE:
@@ -147,7 +159,7 @@ def _reductions() -> Iterator[Benchmark]:
     wide, tall = (16384, 4096), (262144, 256)
     for family, axis in (("ReduceInner", 1), ("ReduceOuter", 0)):
         for function, sizes in (*((f, wide) for f in _REDUCTIONS), ("SUM", tall)):
-            label = f"{function.lower()} {_text(sizes)}"
+            label = f"{function.lower()} {sizes_text(sizes)}"
             yield Benchmark(family, label, jobs.reduction(function, sizes, [axis]))
     yield Benchmark("ReduceInner", "sum 8×8388608", jobs.reduction("SUM", (8, 2**23), [1]))
     yield Benchmark("ReduceOuter", "sum per channel", jobs.reduction("SUM", _STEM, [0, 2, 3]))
@@ -155,9 +167,11 @@ def _reductions() -> Iterator[Benchmark]:
 
 def _normalizations() -> Iterator[Benchmark]:
     layers = {
-        f"batch {_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION", _STEM),
-        f"batch grad {_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION_GRAD", _STEM),
-        f"instance {_text(_STEM)}": jobs.instance_normalization(_STEM),
+        f"batch {sizes_text(_STEM)}": jobs.batch_normalization("BATCH_NORMALIZATION", _STEM),
+        f"batch grad {sizes_text(_STEM)}": jobs.batch_normalization(
+            "BATCH_NORMALIZATION_GRAD", _STEM
+        ),
+        f"instance {sizes_text(_STEM)}": jobs.instance_normalization(_STEM),
         "layer 65536×768": jobs.layer_normalization(65536, 768),
         "softmax 65536×1000": jobs.softmax(65536, 1000),
         "softmax 1024×50257": jobs.softmax(1024, 50257),
@@ -165,19 +179,33 @@ def _normalizations() -> Iterator[Benchmark]:
     return (Benchmark("Normalization", label, job) for label, job in layers.items())
 
 
-def _layer_label(inputs: int, outputs: int, side: int, window: int, stride: int) -> str:
-    return f"{window}×{window}{f'/{stride}' * (stride > 1)} {inputs}→{outputs} on {side}×{side}"
-
-
 def _products() -> Iterator[Benchmark]:
     for side in (1024, 1536, 2048, 3000, 4096):
         yield Benchmark("Gemm", f"{side}³ f32", jobs.gemm(side, side, side))
     for layer in _LAYERS:
-        yield Benchmark("Convolution", f"{_layer_label(*layer)} f32", jobs.convolution(32, *layer))
+        yield Benchmark(
+            "Convolution", f"{jobs.layer_label(*layer)} f32", jobs.convolution(32, *layer)
+        )
     for name in ("LSTM", "GRU"):
         yield Benchmark(
             "Recurrent", f"{name.lower()} 128×64×512 f32", jobs.recurrent(name, 128, 64, 512)
         )
+
+
+def _half_products() -> Iterator[Benchmark]:
+    for side in (1536, 2560, 4096):
+        yield Benchmark("GemmHalf", f"{side}³ f16", jobs.gemm(side, side, side).in_type("FLOAT16"))
+    job = jobs.gemm(8192, 768, 3072, TransB="TRANSPOSE").in_type("FLOAT16")
+    yield Benchmark("GemmHalf", "x @ W.T 8192×768×3072 f16", job)
+    for batch, layer in (*((32, _LAYERS[n]) for n in (0, 2, 4, 7)), (1, (64, 64, 360, 3, 1))):
+        job = jobs.convolution(batch, *layer).in_type("FLOAT16")
+        yield Benchmark("ConvolutionHalf", f"{jobs.layer_label(*layer)} f16", job)
+
+
+def _launches() -> Iterator[Benchmark]:
+    job = jobs.resampling("RESAMPLE_GRAD", (1, 3), (32, 32), (64, 64), "nearest")
+    for label, waits in (("queued", False), ("waited for", True)):
+        yield Benchmark("Launch", f"resample grad 1×3 32→64, {label} f32", job, waits=waits)
 
 
 def _thin_products() -> Iterator[Benchmark]:
@@ -186,13 +214,13 @@ def _thin_products() -> Iterator[Benchmark]:
         yield Benchmark("MatrixVector", f"{label} 8192×8192 f32", job)
     # MobileNetV2 at batch 32, and ConvNeXt's window.
     for channels, side, window, stride in ((144, 56, 3, 1), (96, 112, 3, 2), (384, 14, 7, 1)):
-        label = _layer_label(channels, channels, side, window, stride)
+        label = jobs.layer_label(channels, channels, side, window, stride)
         yield Benchmark(
             "Depthwise", f"{label} f32", jobs.depthwise(32, channels, side, window, stride)
         )
     for layer in (_LAYERS[0], _LAYERS[2], _LAYERS[4], _LAYERS[6], (3, 16, 128, 3, 1)):
         yield Benchmark(
-            "WeightGradient", f"{_layer_label(*layer)} f32", jobs.weight_gradient(32, *layer)
+            "WeightGradient", f"{jobs.layer_label(*layer)} f32", jobs.weight_gradient(32, *layer)
         )
 
 
@@ -205,13 +233,17 @@ def _training() -> Iterator[Benchmark]:
         "transformer small": networks.transformer_block(4, 32, 64, 4),
         "transformer large": networks.transformer_block(8, 256, 512, 8),
     }
-    return (Benchmark("Training", f"{label} f32", step) for label, step in steps.items())
+    return (
+        Benchmark("Training", f"{label} f32", step, runs=MANY_RUNS) for label, step in steps.items()
+    )
 
 
 def _fusion() -> Iterator[Benchmark]:
     for layer in (_LAYERS[0], _LAYERS[2], _LAYERS[5]):
         fused, apart = (jobs.convolution_with_relu(32, *layer, is_fused=f) for f in (True, False))
-        yield Benchmark("Fusion", f"{_layer_label(*layer)} f32", fused, Baseline("unfused", apart))
+        yield Benchmark(
+            "Fusion", f"{jobs.layer_label(*layer)} f32", fused, Baseline("unfused", apart)
+        )
 
 
 def _growth() -> Iterator[Benchmark]:

@@ -177,6 +177,29 @@ def weight_gradient(
     return _job(make, (inputs, outputs), _PLANES)
 
 
+def input_gradient(
+    batch: int, inputs: int, outputs: int, side: int, window: int, stride: int
+) -> Job:
+    def make(n: int, own_inputs: int) -> Any:
+        forward: Any = convolution(n, own_inputs, outputs, side, window, stride).desc
+        fields = {
+            name: getattr(forward, name) for name in ("Strides", "StartPadding", "EndPadding")
+        }
+        return forward.create(
+            InputTensor=forward.OutputTensor,
+            FilterTensor=forward.FilterTensor,
+            OutputTensor=forward.InputTensor,
+            Direction="BACKWARD",
+            **fields,
+        )
+
+    return _job(make, (batch, inputs), (_PLANES[0], _LINES[0]))
+
+
+def layer_label(inputs: int, outputs: int, side: int, window: int, stride: int) -> str:
+    return f"{window}×{window}{f'/{stride}' * (stride > 1)} {inputs}→{outputs} on {side}×{side}"
+
+
 def convolution_with_relu(*sizes: int, is_fused: bool) -> Job:
     """With a bias either way. Unfused, the ReLU is an operator of its own."""
     fused = convolution(*sizes, has_bias=True, FusedActivation={"Type": "RELU"})

@@ -15,6 +15,7 @@ from gradview.bench.workload import Workload
 from gradview.core.errors import DescriptorError, InputError
 from gradview.core.pacing import paced_property
 from gradview.core.tensor import lay_out, view_of
+from gradview.core.tuning import expecting
 from gradview.graph.graph import Graph
 from gradview.runtime.device import Device
 from gradview.runtime.opencl_device import OpenCLDevice
@@ -23,8 +24,6 @@ from gradview.runtime.program import Workspace
 # NaN in both float types, and no index that a reduction can give.
 _POISON = 0xFF
 _QUICK_TRANSFER_BYTES = 2**22
-# What a network is compiled for, as for a long training.
-_NETWORK_RUNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,8 @@ class Bench:
         if not isinstance(case.job, Job):
             return self._measure_network(case, case.job)
         desc, workload = case.job.desc, Workload(case.job)
-        ours = self.time(case.job, workload)
+        with expecting(case.runs):
+            ours = self.time(case.job, workload, case.waits)
         result = Result(
             **vars(ours),
             family=case.family,
@@ -104,7 +104,7 @@ class Bench:
             other = self.time(job, Workload(job))
             wrong = other.wrong and f"{name}: {other.wrong}"
             return replace(result, peer=name, peer_ms=other.ms and runs * other.ms, wrong=wrong)
-        peer_ms = self.peer.median_ms(desc, workload.inputs) if self.peer else None
+        peer_ms = self.peer.median_ms(desc, workload.inputs, case.waits) if self.peer else None
         return replace(result, peer="PyTorch" if peer_ms else None, peer_ms=peer_ms)
 
     def _measure_network(self, case: Benchmark, network: TrainingStep | Inference) -> Result:
@@ -114,7 +114,7 @@ class Bench:
         else:
             graph, weights = Graph.load(network.path), None
             arrays = network.arrays(graph)
-        compiled = graph.compile(arrays, wrt=weights, device=self.device, runs=_NETWORK_RUNS)
+        compiled = graph.compile(arrays, wrt=weights, device=self.device, runs=case.runs)
         costs = [step.desc.cost for step in (*compiled.forward_steps, *compiled.backward_steps)]
         result = Result(
             family=case.family,
@@ -139,7 +139,7 @@ class Bench:
             result, ms=ms, share_of_peak=share, peer=peer if peer_ms else None, peer_ms=peer_ms
         )
 
-    def time(self, job: Job, workload: Workload) -> Timed:
+    def time(self, job: Job, workload: Workload, waits: bool = False) -> Timed:
         device, desc = self.device, job.desc
         try:
             operator = device.compile(desc)
@@ -151,9 +151,12 @@ class Bench:
         workspace = Workspace(device, buffers)
         bindings = [workspace.bind(step) for step in job.steps]
 
-        def launch() -> None:
+        def dispatch_all() -> None:
             for binding in bindings:
                 binding.dispatch()
+
+        # The peer's call has nothing wrapped around it either.
+        launch = dispatch_all if job.then else bindings[0].dispatch
 
         def transfer() -> None:
             for name in desc.inputs:
@@ -167,7 +170,7 @@ class Bench:
             return Timed(wrong=fault)
         is_quick = desc.cost.bytes_moved < _QUICK_TRANSFER_BYTES
         return Timed(
-            median_ms(launch, device.wait),
+            median_ms(launch, device.wait, waits),
             (median_ms if is_quick else median_of_three_ms)(transfer),
             kernels=tuple(dict.fromkeys(kernel.name for kernel in operator.kernels)),
         )

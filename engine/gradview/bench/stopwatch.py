@@ -13,8 +13,11 @@ _SLOW_MS = 100
 _SLOW_BATCHES = 3
 
 
-def median_ms(launch: Callable[[], object], wait: Callable[[], object] = lambda: None) -> float:
-    return statistics.median(batches_ms(launch, wait))
+def median_ms(
+    launch: Callable[[], object], wait: Callable[[], object] = lambda: None, waits: bool = False
+) -> float:
+    """With `waits`, each launch is waited for."""
+    return statistics.median(batches_ms((lambda: (launch(), wait())) if waits else launch, wait))
 
 
 def batches_ms(launch: Callable[[], object], wait: Callable[[], object]) -> list[float]:

@@ -6,6 +6,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from gradview.bench.cases import cases_matching
+from gradview.bench.moving_cases import FAMILIES
 from gradview.bench.runner import Result
 
 _OTHER_GRADIENTS = ("ResampleGradOdd", "ResampleGradNHWC", "ResampleGradVolume", "ResampleGradFan")
@@ -34,6 +35,7 @@ _ON_A_GPU = (
     ("ResampleGrad", _MEAN_OF_COPY, 0.85),
     ("ResampleGrad", _LEAST_OF_COPY, 0.6),
     *_NEVER_SLOWER,
+    *((family, _MEAN_OF_COPY, 0.8) for family in ("ResampleGradOdd", "ResampleGradNHWC")),
     ("Resample", _MEAN_OF_COPY, 0.8),
     *(
         (f"{family} {precision}", _MEAN_OF_COPY, 0.95)
@@ -50,6 +52,10 @@ _ON_A_GPU = (
     ("Fusion", _AGAINST_UNFUSED, 1),
     _GROWTH,
     *((family, _LEAST_OF_PEER, 0.8) for family in _WHOLE_AND_THIN),
+    *((family, _LEAST_OF_PEER, 0.5) for family in ("GemmHalf", "ConvolutionHalf")),
+    *((family, _MEAN_OF_PEER, 0.9) for family in FAMILIES),
+    ("Launch", _LEAST_OF_PEER, 1),
+    ("Random", _LEAST_OF_PEER, 0.4),
 )
 _ON_A_CPU = (
     ("ResampleGrad", _MEAN_OF_PEER, 3),
@@ -67,6 +73,7 @@ _ON_A_CPU = (
     ),
     _GROWTH,
     *((family, _LEAST_OF_PEER, 0.6) for family in _WHOLE_AND_THIN),
+    *((family, _MEAN_OF_PEER, 0.6) for family in FAMILIES),
 )
 
 

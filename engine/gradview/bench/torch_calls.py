@@ -15,6 +15,9 @@ _POINTWISE = {
     "ACTIVATION_ELU": ("elu", "Alpha"),
     "ACTIVATION_SIGMOID": ("sigmoid",),
     "ACTIVATION_TANH": ("tanh",),
+    "ACTIVATION_GELU": ("gelu",),
+    "ELEMENT_WISE_ERF": ("erf",),
+    "ELEMENT_WISE_SIN": ("sin",),
     "ELEMENT_WISE_ADD": ("add",),
     "ELEMENT_WISE_MULTIPLY": ("mul",),
     "ELEMENT_WISE_DIVIDE": ("div",),
@@ -32,20 +35,26 @@ def call_for(torch: Any, desc: Any, *tensors: Any) -> Call:
     aten, name, x = torch.ops.aten, desc.operator_type, tensors[0]
     if name in _POINTWISE:
         function, *fields = _POINTWISE[name]
-        return _reusing(getattr(aten, function), *tensors, *(getattr(desc, f) for f in fields))
+        return reusing(getattr(aten, function), *tensors, *(getattr(desc, f) for f in fields))
     if name == "ACTIVATION_RELU":
-        return _reusing(aten.clamp_min, x, 0)
+        return reusing(aten.clamp_min, x, 0)
     if name == "ACTIVATION_LINEAR":
         beta = torch.tensor(desc.Beta)
         return partial(torch.add, beta, x, alpha=desc.Alpha, out=torch.empty_like(x))
     if name == "ACTIVATION_RELU_GRAD":
-        return _reusing(aten.threshold_backward, tensors[1], x, 0)
+        return reusing(aten.threshold_backward, tensors[1], x, 0)
     if name == "ELEMENT_WISE_CLIP_GRAD":
-        return _reusing(aten.hardtanh_backward, tensors[1], x, desc.Min, desc.Max)
+        return reusing(aten.hardtanh_backward, tensors[1], x, desc.Min, desc.Max)
     if name == "ACTIVATION_SOFTMAX":
-        return _reusing(aten._softmax, x, -1, False)
+        return reusing(aten._softmax, x, -1, False)
+    if name == "ACTIVATION_LOG_SOFTMAX":
+        return reusing(aten._log_softmax, x, -1, False)
+    if name == "ACTIVATION_SOFTPLUS":
+        return reusing(aten.softplus, x, desc.Steepness)
     if name == "GEMM":
-        return _reusing(aten.mm, x, tensors[1].T if desc.TransB == "TRANSPOSE" else tensors[1])
+        transforms = zip(tensors, (desc.TransA, desc.TransB), strict=True)
+        a, b = (each.mT if transform == "TRANSPOSE" else each for each, transform in transforms)
+        return reusing(aten.mm if x.ndim == 2 else aten.bmm, a, b)
     if name == "CONVOLUTION":
         return _convolution(aten, desc, *tensors)
     if name == "REDUCE":
@@ -61,7 +70,7 @@ def call_for(torch: Any, desc: Any, *tensors: Any) -> Call:
     raise NotImplementedError(name)
 
 
-def _reusing(function: Any, *arguments: Any) -> Call:
+def reusing(function: Any, *arguments: Any) -> Call:
     """Writes into one output every time, as we do. On a CPU, new pages cost more than the work."""
     keyword = "grad_input" if "grad_input" in function.overloads() else "out"
     # Naming the overload matters: for each that ATen tries in vain, it formats the tensors.
@@ -77,8 +86,8 @@ def _resampling(aten: Any, desc: Any, x: Any) -> Call:
     name = linear if is_linear else f"_upsample_nearest_exact{x.ndim - 2}d"
     align_corners = [False] * is_linear
     if desc.operator_type == "RESAMPLE1":
-        return _reusing(getattr(aten, name), x, sizes[2:], *align_corners)
-    return _reusing(getattr(aten, f"{name}_backward"), x, list(x.shape[2:]), sizes, *align_corners)
+        return reusing(getattr(aten, name), x, sizes[2:], *align_corners)
+    return reusing(getattr(aten, f"{name}_backward"), x, list(x.shape[2:]), sizes, *align_corners)
 
 
 def _pooling(torch: Any, desc: Any, x: Any, dy: Any = None) -> Call:
@@ -92,19 +101,23 @@ def _pooling(torch: Any, desc: Any, x: Any, dy: Any = None) -> Call:
     if name == "MAX_POOLING_GRAD":
         # PyTorch keeps the winners from its forward pass. DirectML's operator must find them again.
         _, winners = aten.max_pool2d_with_indices(x, *windows)
-        return _reusing(aten.max_pool2d_with_indices_backward, dy, x, *windows, 1, False, winners)
+        return reusing(aten.max_pool2d_with_indices_backward, dy, x, *windows, 1, False, winners)
     averaging = (*windows, False, desc.IncludePadding, None)
     if name == "AVERAGE_POOLING":
-        return _reusing(aten.avg_pool2d, x, *averaging)
-    return _reusing(
+        return reusing(aten.avg_pool2d, x, *averaging)
+    return reusing(
         aten.avg_pool2d_backward, x, x.new_empty(desc.OutputGradientTensor.Sizes), *averaging
     )
 
 
 def _convolution(aten: Any, desc: Any, x: Any, w: Any) -> Call:
-    window = desc.OutputTensor.Sizes[2:]
-    if window >= desc.FilterTensor.Sizes[2:]:
-        steps = desc.Strides, desc.StartPadding, desc.Dilations
+    window, steps = desc.OutputTensor.Sizes[2:], (desc.Strides, desc.StartPadding, desc.Dilations)
+    if desc.Direction == "BACKWARD":
+        rest = *steps, False, [0, 0], 1, [True, False, False]
+        return partial(
+            aten.convolution_backward, x, x.new_empty(desc.OutputTensor.Sizes), w, None, *rest
+        )
+    if desc.OutputTensor.Strides is None:
         return partial(aten.conv2d, x, w, None, *steps, desc.GroupCount)
     # It is a weight gradient, for which PyTorch has kernels of its own.
     x, dy = x.transpose(0, 1), w.transpose(0, 1)
@@ -124,6 +137,14 @@ def _reduction(aten: Any, desc: Any, x: Any) -> Call:
 
 def _normalization(aten: Any, desc: Any, x: Any, *others: Any) -> Call:
     lines, epsilon = [tensor.flatten() for tensor in others], desc.Epsilon
+    if desc.operator_type == "LP_NORMALIZATION":
+        return lambda: x / aten.linalg_vector_norm(x, desc.P, [desc.Axis], True).clamp_min(epsilon)
+    if desc.operator_type == "BATCH_NORMALIZATION_TRAINING":
+        return partial(aten.batch_norm, x, *lines, None, None, True, 0, epsilon, True)
+    if desc.operator_type == "BATCH_NORMALIZATION_TRAINING_GRAD":
+        _, mean, variance, scale = (line.float() for line in lines)
+        saved = (scale, None, None, mean, (variance + epsilon).rsqrt(), True, epsilon, [True] * 3)
+        return partial(aten.native_batch_norm_backward, others[0], x, *saved)
     if desc.operator_type == "BATCH_NORMALIZATION":
         mean, variance, scale, bias = lines
         arguments = (x, scale, bias, mean, variance, False, 0, epsilon)

@@ -8,6 +8,7 @@ from typing import Any
 from gradview.bench.networks import TrainingStep
 from gradview.bench.stopwatch import median_ms
 from gradview.bench.torch_calls import call_for
+from gradview.bench.torch_moving_calls import moving_call
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array
 
@@ -17,16 +18,18 @@ class TorchPeer:
         self._torch, self._place = torch, place
         self.name = f"PyTorch {torch.__version__} ({place})"
 
-    def median_ms(self, desc: OperatorDesc, inputs: Mapping[str, Array]) -> float | None:
+    def median_ms(
+        self, desc: OperatorDesc, inputs: Mapping[str, Array], waits: bool = False
+    ) -> float | None:
         """None where PyTorch lacks the operator in this type."""
         with self._torch.no_grad():
             try:
-                return self._median_ms(self.call_for(desc, inputs))
+                return self.call_ms(self.call_for(desc, inputs), waits)
             except NotImplementedError:
                 return None
 
     def training_ms(self, step: TrainingStep, arrays: Mapping[str, Array]) -> float:
-        return self._median_ms(self.gradients_of(step, arrays))
+        return self.call_ms(self.gradients_of(step, arrays))
 
     def gradients_of(self, step: TrainingStep, arrays: Mapping[str, Array]) -> Callable[[], Any]:
         torch = self._torch
@@ -35,13 +38,13 @@ class TorchPeer:
         weights = [tensors[name].requires_grad_() for name in step.weight_sizes]
         return lambda: torch.autograd.grad(step.loss(functions, tensors), weights)
 
-    def _median_ms(self, call: Callable[[], Any]) -> float:
+    def call_ms(self, call: Callable[[], Any], waits: bool = False) -> float:
         torch = self._torch
         wait = torch.cuda.synchronize if self._place.startswith("cuda") else lambda: None
         # TF32 keeps ten bits of each factor. `benchmark` lets cuDNN try all its algorithms.
         torch.backends.cuda.matmul.allow_tf32 = False
         with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
-            return median_ms(call, wait)
+            return median_ms(call, wait, waits)
 
     def call_for(self, desc: OperatorDesc, inputs: Mapping[str, Array]) -> Callable[[], Any]:
         """PyTorch's tensors have the strides of ours."""
@@ -51,7 +54,7 @@ class TorchPeer:
             values = self._torch.from_numpy(inputs[name][kept]).to(self._place)
             laid_out = values.new_empty_strided(values.shape, tensor.element_strides)
             tensors.append(laid_out.copy_(values))
-        return call_for(self._torch, desc, *tensors)
+        return moving_call(self._torch, desc, *tensors) or call_for(self._torch, desc, *tensors)
 
 
 def peer_for(device_name: str, is_gpu: bool) -> TorchPeer | None:

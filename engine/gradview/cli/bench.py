@@ -26,24 +26,36 @@ def bench(
             "--sizes", metavar="SIZES", help="For the model's open inputs, as in 1,3,64,64."
         ),
     ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            "--random", metavar="SEED", min=0, help="Time this seed's random shapes instead."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Time operators and networks beside the device's limits, and beside PyTorch if installed."""
     from rich.console import Console
     from rich.progress import track
 
-    from gradview.bench.cases import Benchmark, cases_matching
+    from gradview.bench.cases import MANY_RUNS, Benchmark, cases_matching, random_cases
     from gradview.bench.inference import Inference
     from gradview.bench.report import as_data, as_markdown
     from gradview.bench.runner import Bench
 
     if (model and only) or (sizes is not None and not model):
         raise InputError("--sizes goes with --model, and --filter does not")
+    if seed is not None and (model or only):
+        raise InputError("--random goes with neither --model nor --filter")
     if sizes is not None and not re.fullmatch(r"[1-9]\d{0,8}(\s*[,x×]\s*[1-9]\d{0,8})*", sizes):
         raise InputError(f"--sizes needs whole numbers, as in 1,3,64,64, got {quoted(sizes)}")
     if model:
         given = tuple(map(int, re.findall(r"\d+", sizes))) if sizes else None
-        cases = [Benchmark("Inference", model.name, Inference(model.expanduser(), given))]
+        cases = [
+            Benchmark("Inference", model.name, Inference(model.expanduser(), given), runs=MANY_RUNS)
+        ]
+    elif seed is not None:
+        cases = random_cases(seed)
     else:
         cases = cases_matching(only)
     runner = Bench(device_for(device))

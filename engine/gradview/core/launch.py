@@ -1,7 +1,7 @@
 """What an operator asks of a device: kernels, their arguments and a number of work items."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -53,6 +53,22 @@ class Launch:
     work_items: int
     # Only for a kernel that depends on it.
     work_group_size: int | None = None
+
+
+class Way(NamedTuple):
+    """One of several ways to run an operator. Only the quickest has its kernels put together."""
+
+    cycles: float
+    launches: Callable[[], list[Launch]]
+
+    def after(self, cycles: float, first: Callable[[], list[Launch]]) -> "Way":
+        return Way(cycles + self.cycles, lambda: [*first(), *self.launches()])
+
+
+def quickest(ways: Iterable[Way]) -> list[Launch]:
+    """Empty if there is no way."""
+    best = min(ways, key=lambda way: way.cycles, default=None)
+    return best.launches() if best else []
 
 
 def scratch_limit(tensors: Iterable[TensorDesc]) -> int:

@@ -11,8 +11,9 @@ from gradview.core.tensor import TensorDesc
 # A CPU core's: two vectors of eight.
 MULTIPLY_ADDS_PER_CYCLE = 16
 _MULTIPLY_ADDS_PER_ELEMENT = 4
-# Work that is only just large repays its tuned kernel in about this many runs.
-_RUNS_TO_REPAY = 8
+_SUMS_PER_UNIT = 128
+# However many runs are expected, the limit of large work falls by no more than this factor.
+_MOST_EASING = 2**12
 _SHAPES_PER_BUILD = 64
 _expected_runs = ContextVar("expected_runs", default=1)
 
@@ -40,8 +41,12 @@ class ProductTile(NamedTuple):
     speed: float = 1.0
     # How many such work-groups a compute unit has registers for.
     resident: int = 1
-    # How many steps are added plainly, before their sum joins the total. Set for each product.
+    # On a GPU, it names the file common/product_*.cl. With "matrix_units" an item is a warp.
+    driver: str = "tiled"
+    # These two are set for each product. How many steps are added plainly, before their sum joins
+    # the total, and how many work-groups share out a tile's steps.
     block_steps: int = 1
+    parts: int = 1
 
 
 @dataclass(frozen=True)
@@ -71,10 +76,12 @@ class Tuning:
         ProductTile(4, 16, 256, 4, 16),
         ProductTile(4, 1024, 16, 4, 16),
     )
+    # For FLOAT16, on a device whose matrix units we can reach.
+    matrix_tiles: tuple[ProductTile, ...] = ()
     # Below this many elements a kernel is never built for a shape, so editing never waits.
     specialise_from: int = 2**24
-    # However many runs are expected, that limit falls by no more than this factor.
-    most_easing: int = 2**12
+    # Work that is only just large repays its tuned kernel in about this many runs.
+    runs_to_repay: int = 8
     # How many dependent multiply-adds one work item gets through in a launch of bearable length.
     serial_turns: int = 2**25
 
@@ -107,12 +114,14 @@ class Tuning:
         """For a CPU's kernel that takes sizes as arguments, so that one build serves all shapes."""
         return self.is_serial and cells * _SHAPES_PER_BUILD >= self._large
 
-    def is_large_product(self, multiply_adds: int) -> bool:
-        return multiply_adds >= _MULTIPLY_ADDS_PER_ELEMENT * self._large
+    def is_large_product(self, sums: int, terms: int) -> bool:
+        """The plain kernel has one work item for each sum, so on a GPU few are no quicker."""
+        least = 1 if self.is_serial else _SUMS_PER_UNIT * self.compute_units
+        return max(sums, least) * terms >= _MULTIPLY_ADDS_PER_ELEMENT * self._large
 
     @property
     def _large(self) -> int:
-        easing = min(max(_expected_runs.get() // _RUNS_TO_REPAY, 1), self.most_easing)
+        easing = min(max(_expected_runs.get() // self.runs_to_repay, 1), _MOST_EASING)
         return self.specialise_from // easing
 
 
@@ -125,6 +134,20 @@ _GPU_PRODUCT_TILES = (
     ProductTile(64, 32, 32, 4, 8, slices=2, speed=0.74, resident=4),
     ProductTile(16, 128, 16, 4, 4, speed=0.69, resident=4),
     ProductTile(32, 32, 64, 4, 8, slices=8, speed=0.65, resident=2),
+)
+MATRIX_TILES = tuple(
+    ProductTile(rows, columns, 32, *warp, speed=speed, resident=resident, driver="matrix_units")
+    for rows, columns, warp, speed, resident in (
+        (128, 128, (64, 64), 1.0, 2),
+        (128, 128, (64, 32), 0.95, 2),
+        (64, 256, (64, 64), 0.9, 2),
+        (64, 192, (64, 48), 0.9, 3),
+        (64, 128, (64, 32), 0.8, 4),
+        (64, 64, (32, 32), 0.55, 6),
+        (32, 256, (32, 64), 0.55, 4),
+        (32, 128, (32, 32), 0.5, 5),
+        (16, 128, (16, 32), 0.3, 6),
+    )
 )
 
 
@@ -146,6 +169,6 @@ def gpu_tuning(compute_units: int, local_memory_bytes: int, largest_group: int) 
         packets=2,
         items_per_unit=2048,
         product_tiles=_GPU_PRODUCT_TILES,
-        most_easing=32,
+        runs_to_repay=24,
         serial_turns=2**20,
     ).within(largest_group)

@@ -14,11 +14,15 @@ from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, TensorDesc
 from gradview.core.tuning import Tuning
 from gradview.core.unions import saturated
+from gradview.planning.chunks import BITS_TYPE
+from gradview.planning.fixed import index_macro, initialiser
 from gradview.planning.layout import layouts
-from gradview.planning.source import assemble
+from gradview.planning.source import Macros, assemble
 
 _PADDING_MODES = ("CONSTANT", "EDGE", "REFLECTION", "SYMMETRIC", "WRAP")  # as in the kernel's enum
 _PIECE = 256
+# What one work item of movement/shaped.cl has under way.
+_HELD_BYTES, _MOST_HELD = 32, 4
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ def copy_box(
             axes[-1] = (axes[-1][0] * size, read, write)
         elif size > 1:
             axes.append((size, read, write))
+    if _takes_shaped_kernel(sizes, tuning):
+        return _copy_shaped(desc, axes, source, target, tuning)
     table = np.array([[value % 2**64 for value in axis] for axis in axes], np.uint64)
     kernel, items = _mover(("copy_box", "copy_rows"), desc, [axis[0] for axis in axes], tuning)
     starts = (np.uint64(source.start), np.uint64(target.start))
@@ -85,6 +91,50 @@ def copy_box(
         (source.memory, target.memory, *starts, table, np.int32(len(axes)), np.uint32(items)),
         items,
     )
+
+
+def _takes_shaped_kernel(sizes: Sequence[int], tuning: Tuning) -> bool:
+    """Each cell is read and written."""
+    return not tuning.is_serial and tuning.is_large([TensorDesc.packed(tuple(sizes))] * 2)
+
+
+def _copy_shaped(
+    desc: OperatorDesc, axes: list[tuple[int, int, int]], source: Box, target: Box, tuning: Tuning
+) -> Launch:
+    *outer, (size, read, write) = axes
+    itemsize, lanes = desc.data_type.dtype.itemsize, 1
+    if read == write == 1:
+        steps = (step for _, *steps in outer for step in steps)
+        lanes = math.gcd(tuning.chunk_bytes // itemsize, size, source.start, target.start, *steps)
+    axes = [*((n, r // lanes, w // lanes) for n, r, w in outer), (size // lanes, read, write)]
+    starts = np.int64(source.start // lanes), np.int64(target.start // lanes)
+    table = [(size, size, 0, read, write) for size, read, write in axes]
+    return _shaped(
+        desc, table, 0, lanes * itemsize, (source.memory, target.memory, *starts, None), tuning
+    )
+
+
+def _shaped(
+    desc: OperatorDesc,
+    axes: Sequence[Sequence[int]],
+    mode: int,
+    cell_bytes: int,
+    arguments: tuple[Argument, ...],
+    tuning: Tuning,
+) -> Launch:
+    """`axes` are PaddedAxis structs."""
+    cells, held = math.prod(axis[1] for axis in axes), min(_MOST_HELD, _HELD_BYTES // cell_bytes)
+    macros: Macros = {
+        "INTEGER": BITS_TYPE[cell_bytes],
+        "SHAPE": initialiser(axes),
+        "RANK": len(axes),
+        "MODE": mode,
+        "CELLS": cells,
+        "HELD": held,
+        **index_macro(desc.tensors.values()),
+    }
+    kernel = assemble("move_shaped", bits_of(desc.data_type), ["movement/shaped.cl"], macros)
+    return Launch(kernel, arguments, ceil_div(cells, held))
 
 
 def _bits(value: float, data_type: TensorDataType) -> Any:
@@ -116,7 +166,11 @@ def pad(
     x, y = desc.tensors.values()
     columns = [x.Sizes, y.Sizes, start_padding, x.element_strides, y.element_strides]
     axes = np.array(columns, np.int64).T
-    settings = (np.int32(x.rank), np.int32(_PADDING_MODES.index(mode)), _bits(value, x.DataType))
+    number, bits = _PADDING_MODES.index(mode), _bits(value, x.DataType)
+    if _takes_shaped_kernel(y.Sizes, tuning):
+        shared: tuple[Argument, ...] = (*desc.tensors, np.int64(0), np.int64(0), np.array([bits]))
+        return _shaped(desc, axes.tolist(), number, x.dtype.itemsize, shared, tuning)
+    settings = (np.int32(x.rank), np.int32(number), bits)
     kernel, items = _mover(("pad", "pad_rows"), desc, y.Sizes, tuning)
     arguments: tuple[Argument, ...] = (*desc.tensors, axes, *settings, np.uint32(items))
     return Launch(kernel, arguments, items)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,10 @@ from gradview.core.launch import Argument, Launch, Scratch, ceil_div, scratch_li
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import MAX_RANK, Sizes
 from gradview.core.tuning import Tuning
-from gradview.planning.copying import bits_of, box_in, copy_box, fill, layouts_of
+from gradview.planning.chunks import bits_type, lanes_for
+from gradview.planning.copying import bits_of, box_in, copy_box, fill
+from gradview.planning.fixed import initialiser, table_of
+from gradview.planning.layout import Strided, layouts, offset_macro
 from gradview.planning.source import assemble
 
 EVERY_AXIS = ("outer", "picks", "inner")
@@ -68,18 +71,35 @@ class Lookup:
 
 
 def plan_lookup(
-    name: str, desc: OperatorDesc, lookup: Lookup, tensors: Sequence[str], *further: Argument
+    name: str,
+    desc: OperatorDesc,
+    lookup: Lookup,
+    tensors: Sequence[str],
+    tuning: Tuning,
+    *further: Argument,
 ) -> Launch:
     """One work item for each picked cell. `tensors` are the table, the indices and those cells."""
-    cells, index_type = math.prod(lookup.picked_sizes), desc.tensors[tensors[1]].DataType
+    table, indices, picked = described = [desc.tensors[each] for each in tensors]
+    shapes: list[Strided] = [(t.Sizes, t.element_strides) for t in described]
+    macros: dict[str, int | str] = {}
+    is_large = tuning.is_large(described)
+    takes_rows = name == "gather" and lookup.index_sizes[2] == 1
+    if is_large and takes_rows and table.is_packed and picked.is_packed:
+        # Neighbours that one index picks move as one wide cell.
+        lanes = lanes_for(lookup.inner, table, tuning)
+        lookup, macros["INTEGER"] = (
+            replace(lookup, inner=lookup.inner // lanes),
+            bits_type(lanes, table),
+        )
+    cells = math.prod(lookup.picked_sizes)
     counts = (cells, lookup.picks, lookup.inner, lookup.slots, len(lookup.looked_up))
     sizes = (*lookup.looked_up, *[1] * MAX_RANK)[:MAX_RANK]
-    shape = np.array(
-        [*counts, _INDEX_TYPES.index(index_type), *lookup.index_steps, *sizes], np.uint32
-    )
-    places = layouts_of(*(desc.tensors[each] for each in tensors))
-    kernel = assemble(name, bits_of(desc.data_type), ["indexing/lookups.cl"], {})
-    return Launch(kernel, (*tensors, shape, places, *further), cells)
+    shape = [*counts, _INDEX_TYPES.index(indices.DataType), *lookup.index_steps, sizes]
+    if is_large:
+        macros |= {"SHAPE": initialiser(shape), **offset_macro(*shapes)}
+    kernel = assemble(name, bits_of(desc.data_type), ["indexing/lookups.cl"], macros)
+    arguments = (*tensors, table_of(shape).astype(np.uint32), layouts(*shapes), *further)
+    return Launch(kernel, arguments, cells)
 
 
 def plan_scatter(
@@ -101,5 +121,5 @@ def plan_scatter(
     for first in range(0, x.element_count, count):
         for phase in range(len(_PHASES)):
             part = map(np.uint32, (first, min(count, x.element_count - first), phase))
-            launches.append(plan_lookup("scatter", desc, lookup, tensors, claims, *part))
+            launches.append(plan_lookup("scatter", desc, lookup, tensors, tuning, claims, *part))
     return launches

@@ -1,18 +1,20 @@
 """Chooses the tile for a large matrix product, and the kernel that drives it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
 
 from gradview.core.enums import TensorDataType
-from gradview.core.launch import Argument, Launch, ceil_div
+from gradview.core.launch import Argument, Launch, Scratch, Way, ceil_div
 from gradview.core.tuning import MULTIPLY_ADDS_PER_CYCLE, ProductTile, Tuning
-from gradview.planning.product_sums import Product, with_blocks
+from gradview.planning.product_on_a_gpu import stages_of, tile_choices, workers_of
+from gradview.planning.product_sums import Product, team_for, with_blocks
 from gradview.planning.source import assemble
 
+MATRIX_UNITS_FILE = "vendors/nvidia.cl"
 _FLOAT_BYTES = 4
 # Where tiles would be emptier than this, the plain kernel is the faster one.
 _LEAST_USEFUL_SHARE = 0.02
-# A compute unit with half its work-groups runs at 2^-0.3 of its speed, as measured.
-_COST_OF_EMPTY_SEATS = 0.3
 # A CPU core's. Each stretch of neighbouring cells that it copies begins with a wait for memory.
 _TERMS_PER_JOINING = 4
 _CYCLES_PER_CELL, _CYCLES_PER_STRETCH = 0.3, 100
@@ -20,27 +22,29 @@ _CYCLES_PER_CELL, _CYCLES_PER_STRETCH = 0.3, 100
 _MOST_STACK_BYTES = 400 * 2**10
 
 
-def best_tile(product: Product, tuning: Tuning) -> ProductTile | None:
-    """The tile that should end soonest, or None where the plain kernel will do better."""
+class Description(NamedTuple):
+    """`file` describes a product to common/product.cl, and `arguments` are its OPERANDS."""
+
+    name: str
+    data_type: TensorDataType
+    file: str
+    defines: Mapping[str, int | str]
+    arguments: tuple[Argument, ...]
+
+
+def product_ways(product: Product, description: Description, tuning: Tuning) -> Iterator[Way]:
+    """One for each tile that suits it. There is none where the plain kernel will do better."""
     if tuning.is_serial:
-        return _best_on_a_cpu(product, tuning)
+        choices = [(0.0, tile)] if (tile := _best_on_a_cpu(product, tuning)) else []
+    else:
+        choices = [each for each in tile_choices(product, tuning) if _is_useful(product, each[1])]
+    for cycles, tile in choices:
+        yield Way(cycles, partial(_launches, product, description, tile, tuning))
 
-    def work(tile: ProductTile, count: float) -> float:
-        return count * tile.rows * tile.columns * product.steps(tile) * tile.depth / tile.speed
 
-    def duration(tile: ProductTile) -> float:
-        per_unit = ceil_div(product.tiles(tile), tuning.compute_units)
-        if per_unit < tile.resident:
-            return work(tile, per_unit * (tile.resident / per_unit) ** _COST_OF_EMPTY_SEATS)
-        # A last wave that is part empty takes as long as a full one.
-        return work(tile, ceil_div(per_unit, tile.resident) * tile.resident)
-
-    fitting = (tile for tile in tuning.product_tiles if _fits(tile, tuning))
-    tiles = filter(None, (with_blocks(tile, product, is_serial=False) for tile in fitting))
-    best = min(tiles, key=duration, default=None)
-    if best and product.multiply_adds >= _LEAST_USEFUL_SHARE * work(best, product.tiles(best)):
-        return best
-    return None
+def _is_useful(product: Product, tile: ProductTile) -> bool:
+    room = product.tiles(tile) * tile.rows * tile.columns * product.steps(tile) * tile.depth
+    return product.multiply_adds >= _LEAST_USEFUL_SHARE * room
 
 
 def _best_on_a_cpu(product: Product, tuning: Tuning) -> ProductTile | None:
@@ -63,22 +67,16 @@ def _is_one_block(product: Product, tile: ProductTile) -> bool:
     return not product.is_whole and tile.block_steps >= product.steps(tile)
 
 
-def product_launch(
-    name: str,
-    data_type: TensorDataType,
-    file: str,
-    defines: Mapping[str, int | str],
-    arguments: tuple[Argument, ...],
-    product: Product,
-    tile: ProductTile,
-    tuning: Tuning,
-) -> Launch:
-    """`file` describes the product to common/product.cl, and `arguments` are its OPERANDS."""
-    driver, workers = "common/product_tiled.cl", _workers(tile)
-    if tuning.is_serial:
-        driver, workers = "common/product_serial.cl", 1
+def _launches(
+    product: Product, description: Description, tile: ProductTile, tuning: Tuning
+) -> list[Launch]:
+    name, data_type, file, defines, arguments = description
+    driver, workers = ("serial", 1) if tuning.is_serial else (tile.driver, workers_of(tile))
+    # A kernel's name says how it works, and a CPU's serial kernel has tiles too.
+    name = f"{name}_{tile.driver}"
     sizes: dict[str, int | str] = {
         "KERNEL_NAME": name,
+        "BATCHES": product.batches,
         "ROWS": product.rows,
         "COLUMNS": product.columns,
         "RUNS": product.runs,
@@ -92,12 +90,30 @@ def product_launch(
         "ITEM_COLUMNS": tile.item_columns,
         "SLICES": tile.slices,
         "BLOCK_STEPS": tile.block_steps,
+        "PARTS": tile.parts,
         **({"SUMS_ARE_WHOLE": 1} if product.is_whole else {}),
     }
+    files = [file, f"common/product_{driver}.cl"]
     if tuning.is_serial:
         sizes["IS_ONE_BLOCK"] = int(_is_one_block(product, tile))
-    kernel = assemble(name, data_type, [file, driver], {**defines, **sizes})
-    return Launch(kernel, arguments, product.tiles(tile) * workers, workers)
+    if product.is_in_eights:
+        sizes["STAGES"] = stages_of(tile, tuning)
+        files.insert(1, MATRIX_UNITS_FILE)
+    kernel = assemble(name, data_type, files, {**defines, **sizes})
+    items = product.tiles(tile) * tile.parts * workers
+    if tile.parts == 1:
+        return [Launch(kernel, arguments, items, workers)]
+
+    arguments += (Scratch(tile.parts * product.cells * _FLOAT_BYTES),)
+    team, fours = team_for(tile.parts), product.batches * ceil_div(product.rows, 4)
+    sizes |= {"TEAM": team, "WORKERS": tuning.tile_workers}
+    adding = assemble(
+        "product_parts", data_type, [file, "common/product_parts.cl"], {**defines, **sizes}
+    )
+    return [
+        Launch(kernel, arguments, items, workers),
+        Launch(adding, arguments, fours * product.columns * team, tuning.tile_workers),
+    ]
 
 
 def _cycles_on_a_cpu(product: Product, tile: ProductTile) -> float:
@@ -112,13 +128,3 @@ def _cycles_on_a_cpu(product: Product, tile: ProductTile) -> float:
     step = rows * columns * (tile.depth + _TERMS_PER_JOINING) / MULTIPLY_ADDS_PER_CYCLE
     step += copying(rows, product.left_terms_are_adjacent)
     return product.steps(tile) * (step + copying(columns, product.right_terms_are_adjacent))
-
-
-def _workers(tile: ProductTile) -> int:
-    return tile.rows // tile.item_rows * (tile.columns // tile.item_columns) * tile.slices
-
-
-def _fits(tile: ProductTile, tuning: Tuning) -> bool:
-    stages, exchange = 2 * tile.depth * (tile.rows + tile.columns + 8), 16 * _workers(tile)
-    needed = max(stages, exchange) * _FLOAT_BYTES
-    return _workers(tile) <= tuning.tile_workers and needed <= tuning.local_memory_bytes

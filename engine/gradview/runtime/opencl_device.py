@@ -1,9 +1,10 @@
 """Builds, copies and launches on one OpenCL device."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from gradview.core.errors import DeviceError, DeviceResetError
 from gradview.core.launch import Argument, Kernel, Launch, Scratch
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array
-from gradview.core.tuning import Tuning, cpu_tuning, gpu_tuning
+from gradview.core.tuning import MATRIX_TILES, Tuning, cpu_tuning, gpu_tuning
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.caches import mend_pocl_cache
 from gradview.runtime.compiled import Bind, Dispatch
@@ -23,6 +24,7 @@ from gradview.runtime.device import Device
 from gradview.runtime.forking import claim_opencl
 from gradview.runtime.kernel_builds import BuiltKernel
 from gradview.runtime.launch_sequence import LaunchSequence
+from gradview.runtime.matrix_units import has_matrix_units, passes_trial, uses_matrix_units
 from gradview.runtime.slicing import Slicer, Stretch
 from gradview.runtime.speed import Speed, cpu_speed, gpu_speed
 
@@ -63,6 +65,9 @@ class OpenCLDevice(Device):
         else:
             self.tuning = gpu_tuning(units, local_memory, self._largest_group)
             self.speed = gpu_speed(units, bool(device.host_unified_memory))
+        if has_matrix_units(device):
+            self.tuning = replace(self.tuning, matrix_tiles=MATRIX_TILES)
+        self._trusts_matrix_units = False
         if device.platform.name == "Portable Computing Language":
             mend_pocl_cache()
         self._reopening = threading.Lock()
@@ -155,6 +160,9 @@ class OpenCLDevice(Device):
         largest = self._largest_group
         while True:
             launches = plan(tuning := self.tuning.within(largest))
+            if not self._trusts_matrix_units and uses_matrix_units(launches):
+                self._try_matrix_units()
+                continue
             distinct = dict.fromkeys(launch.kernel for launch in launches)
             kernels = {kernel: connection.builds.built(kernel) for kernel in distinct}
             limits = [
@@ -165,6 +173,16 @@ class OpenCLDevice(Device):
             if not limits or largest == 1:
                 return tuning, launches, kernels
             largest = min(largest - 1, *limits)
+
+    def _try_matrix_units(self) -> None:
+        """A driver need not take the vendor's instructions. Then the portable kernels serve."""
+        trial = copy.copy(self)
+        trial._trusts_matrix_units = True
+        trial.tuning = replace(self.tuning, specialise_from=0, product_tiles=())
+        if passes_trial(trial):
+            self._trusts_matrix_units = True
+        else:
+            self.tuning = replace(self.tuning, matrix_tiles=())
 
     def _resident(self, connection: Connection, argument: Argument) -> Any:
         """Scratch memory and tables become buffers."""

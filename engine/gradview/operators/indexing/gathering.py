@@ -46,7 +46,7 @@ class _Gather(Indexed):
         return summed_into_slots(self._lookup, at.inputs[1], at.dy, at.x.sizes), None
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [plan_lookup("gather", self, self._lookup, [*self.tensors])]
+        return [plan_lookup("gather", self, self._lookup, [*self.tensors], tuning)]
 
     def _left_open(self, inputs: Arrays) -> list[Open]:
         return [self._out_of_range(~self._slots(inputs["IndicesTensor"])[1])]

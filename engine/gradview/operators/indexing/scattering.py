@@ -246,4 +246,4 @@ class OneHotDesc(Indexed):
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         tensors = ("ValuesTensor", "IndicesTensor", "OutputTensor")
-        return [plan_lookup("one_hot", self, self._lookup, tensors)]
+        return [plan_lookup("one_hot", self, self._lookup, tensors, tuning)]

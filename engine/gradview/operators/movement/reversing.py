@@ -92,4 +92,4 @@ class ReverseSubsequencesDesc(Movement):
     def _plan(self, tuning: Tuning) -> list[Launch]:
         sizes = self.InputTensor.Sizes
         lookup = Lookup.along(sizes, self.Axis, sizes[self.Axis], ("outer", "inner"))
-        return [plan_lookup("reverse_subsequences", self, lookup, [*self.tensors])]
+        return [plan_lookup("reverse_subsequences", self, lookup, [*self.tensors], tuning)]

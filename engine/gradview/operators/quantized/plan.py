@@ -7,23 +7,19 @@ from typing import Any
 import numpy as np
 
 from gradview.core.enums import TensorDataType
-from gradview.core.launch import Argument, Launch
+from gradview.core.launch import Argument, Launch, quickest
 from gradview.core.operator import OperatorDesc
-from gradview.core.tuning import ProductTile, Tuning
+from gradview.core.tuning import Tuning
 from gradview.operators.convolution.definition import ConvolutionDesc
-from gradview.operators.convolution.plan import (
-    arranged_filter,
-    as_product,
-    convolution_shape,
-    fixed_shape,
-)
+from gradview.operators.convolution.plan_product import arranged_filter, as_product
+from gradview.operators.convolution.shape import convolution_shape, fixed_shape
 from gradview.operators.matrix.gemm import GemmDesc
 from gradview.operators.matrix.plan import gemm_shape
 from gradview.operators.pooling.definitions import AveragePooling1Desc
 from gradview.operators.pooling.plan import over_windows
 from gradview.planning.fixed import index_macro, initialiser, table_of
 from gradview.planning.layout import broadcast_strides
-from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product import Description, product_ways
 from gradview.planning.product_sums import Product
 from gradview.planning.source import assemble, value_type
 
@@ -52,21 +48,22 @@ def plan_matrix(desc: OperatorDesc, plain: GemmDesc, tuning: Tuning) -> list[Lau
     if (a := desc.inputs["ATensor"]).dtype.itemsize > 1:
         wide, file = {"WIDE": value_type(a.DataType)}, "quantized/matrix_wide.cl"
         return [_plain(desc, "quantized_matrix_wide", file, wide, operands, shape)]
-    if tuning.is_large_product(product.multiply_adds) and (tile := best_tile(product, tuning)):
+    if tuning.is_large_product(product.cells, product.terms):
         fixed = {"SHAPE": initialiser(shape), **index_macro(desc.tensors.values())}
         file = "quantized/matrix_as_product.cl"
-        return [_tiled(desc, file, fixed, operands, product, tile, tuning)]
+        if launches := _tiled(desc, file, fixed, operands, product, tuning):
+            return launches
     return [_plain(desc, "quantized_matrix", "quantized/matrix.cl", {}, operands, shape)]
 
 
 def plan_convolution(desc: OperatorDesc, plain: ConvolutionDesc, tuning: Tuning) -> list[Launch]:
     product = replace(as_product(plain), is_whole=True)
     operands = coded_operands(desc, "Filter", "Input")
-    is_large = tuning.is_large_product(product.multiply_adds)
-    if is_large and (tile := best_tile(product, tuning)):
+    if is_large := tuning.is_large_product(product.cells, product.terms):
         w, memory, copies = arranged_filter(desc, input_axis=1, tuning=tuning)
-        file, operands = "quantized/convolution_as_product.cl", (memory, *operands[1:])
-        return [*copies, _tiled(desc, file, fixed_shape(plain, w), operands, product, tile, tuning)]
+        file, arranged = "quantized/convolution_as_product.cl", (memory, *operands[1:])
+        if launches := _tiled(desc, file, fixed_shape(plain, w), arranged, product, tuning):
+            return [*copies, *launches]
     w, file = plain.FilterTensor, "quantized/convolution.cl"
     macros, shape = fixed_shape(plain, w) if is_large else {}, convolution_shape(plain, w)
     return [_plain(desc, "quantized_convolution", file, macros, operands, shape)]
@@ -103,8 +100,7 @@ def _tiled(
     macros: Mapping[str, str],
     operands: tuple[Argument, ...],
     product: Product,
-    tile: ProductTile,
     tuning: Tuning,
-) -> Launch:
-    name, data_type = "quantized_tiled", _scales_type(desc)
-    return product_launch(name, data_type, file, macros, operands, product, tile, tuning)
+) -> list[Launch]:
+    described = Description("quantized", _scales_type(desc), file, macros, operands)
+    return quickest(product_ways(product, described, tuning))

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from gradview.core.launch import Launch, Scratch, ceil_div, scratch_limit
+from gradview.core.launch import Launch, Scratch, ceil_div, quickest, scratch_limit
 from gradview.core.tuning import Tuning
 from gradview.operators.recurrent.kernel_layout import FLOAT_BYTES, KernelLayout
 from gradview.planning.fixed import index_macro, initialiser, table_of
-from gradview.planning.product import best_tile, product_launch
+from gradview.planning.product import Description, product_ways
 from gradview.planning.product_sums import Product
 from gradview.planning.source import assemble
 
@@ -20,8 +20,12 @@ _TURNS_BESIDE_SUMS = 64
 
 
 def plan_recurrent(network: KernelLayout, tuning: Tuning) -> list[Launch]:
-    per_step = network.sequences * network.gates * network.units * (network.units + network.inputs)
-    is_large = tuning.is_large_product(per_step * min(network.steps, _STEPS_IN_A_LARGE_PRODUCT))
+    steps = min(network.steps, _STEPS_IN_A_LARGE_PRODUCT)
+    sums, terms = (
+        steps * network.sequences * network.gates * network.units,
+        network.units + network.inputs,
+    )
+    is_large = tuning.is_large_product(sums, terms)
     return (is_large and _as_products(network, tuning)) or _plain(network, tuning)
 
 
@@ -71,10 +75,9 @@ def _as_products(network: KernelLayout, tuning: Tuning) -> list[Launch]:
 
     def launch(name: str, rows: int, columns: int, terms: int, **own: int) -> Launch | None:
         product = Product(network.directions, rows, columns, terms, right_terms_are_adjacent=True)
-        if not (tile := best_tile(product, tuning)):
-            return None
         file, data_type = "recurrent/as_products.cl", network.desc.data_type
-        return product_launch(name, data_type, file, defines | own, shared, product, tile, tuning)
+        described = Description(name, data_type, file, defines | own, shared)
+        return next(iter(quickest(product_ways(product, described, tuning))), None)
 
     def step(first: int, last: int) -> Launch | None:
         unit_rows = 2 ** (last - first).bit_length()

@@ -92,7 +92,7 @@ class _Cumulative(OperatorDesc):
     def _plan(self, tuning: Tuning) -> list[Launch]:
         is_decreasing = self.AxisDirection is enums.AxisDirection.DECREASING
         is_exclusive = getattr(self, self.exclusive_field)
-        return plan_scan(self, self.Axis, is_decreasing, is_exclusive, self.adds)
+        return plan_scan(self, tuning, self.Axis, is_decreasing, is_exclusive, self.adds)
 
 
 class CumulativeProductDesc(_Cumulative):

@@ -5,20 +5,26 @@ import math
 import numpy as np
 
 from gradview.core.enums import FLOAT_TYPES
-from gradview.core.launch import Argument, Kernel, Launch, Scratch, ceil_div
+from gradview.core.launch import Argument, Kernel, Launch, Scratch, ceil_div, power_of_two_from
 from gradview.core.operator import OperatorDesc
+from gradview.core.tuning import Tuning
 from gradview.planning.copying import bits_of, layouts_of
-from gradview.planning.source import assemble
+from gradview.planning.fixed import index_macro
+from gradview.planning.source import Macros, assemble
 
 _SHORTEST_CHUNK = 64
 _BATCH = 8  # as in sequences/sequences.cl
 _PARTIAL_BYTES = 16
+# Where a team would go round more often, a few long lines are better cut into chunks.
+_MOST_TURNS = 32
 PHILOX_WORDS = 4
 
 
-def _kernel(name: str, desc: OperatorDesc, adds: bool = False) -> Kernel:
+def _kernel(
+    name: str, desc: OperatorDesc, adds: bool = False, file: str = "sequences", **macros: int | str
+) -> Kernel:
     data_type = desc.data_type if desc.data_type in FLOAT_TYPES else bits_of(desc.data_type)
-    return assemble(name, data_type, ["sequences/sequences.cl"], {"ADDS": int(adds)})
+    return assemble(name, data_type, [f"sequences/{file}.cl"], {"ADDS": int(adds), **macros})
 
 
 def plan_sequence(desc: OperatorDesc, start: float, delta: float) -> list[Launch]:
@@ -40,7 +46,12 @@ def plan_philox(desc: OperatorDesc) -> list[Launch]:
 
 
 def plan_scan(
-    desc: OperatorDesc, axis: int, is_decreasing: bool, is_exclusive: bool, adds: bool
+    desc: OperatorDesc,
+    tuning: Tuning,
+    axis: int,
+    is_decreasing: bool,
+    is_exclusive: bool,
+    adds: bool,
 ) -> list[Launch]:
     (x_name, x), (y_name, y) = desc.tensors.items()
     length = x.Sizes[axis]
@@ -51,6 +62,14 @@ def plan_scan(
     strides = [tensor.element_strides[axis] for tensor in (x, y)]
     scan = np.array([lines, length, chunk_length, is_decreasing, *strides], np.uint64)
     starts = layouts_of(x, y, without=axis)
+    team = min(tuning.tile_workers, power_of_two_from(length / _BATCH))
+    is_busy = length <= _MOST_TURNS * team * _BATCH or lines >= tuning.compute_units
+    if team > 1 and strides == [1, 1] and is_busy and tuning.is_large([x, y]):
+        shape = {"LINES": lines, "LENGTH": length, "IS_DECREASING": int(is_decreasing)}
+        sharing: Macros = {"TEAM": team, "WORKERS": tuning.tile_workers, **index_macro([x, y])}
+        kernel = _kernel("scan_by_teams", desc, adds, "scan_by_teams", **shape, **sharing)
+        shared = (x_name, y_name, starts, np.int32(is_exclusive))
+        return [Launch(kernel, shared, lines * team, tuning.tile_workers)]
 
     launches, partials = [], None
     if carried := lines * (chunks - 1):

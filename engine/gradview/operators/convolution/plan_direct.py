@@ -1,0 +1,138 @@
+"""Plans convolution/direct.cl, which serves GPUs where a product's tiles would be part empty."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gradview.core.launch import Launch, Way, ceil_div, power_of_two_from
+from gradview.core.tuning import Tuning
+from gradview.operators.convolution.shape import fewest_taps, macros_of, operands_of
+from gradview.planning.product_on_a_gpu import BYTES_PER_CYCLE, WARP, cycles_in_waves
+from gradview.planning.product_sums import is_within_tolerance
+from gradview.planning.source import assemble
+
+if TYPE_CHECKING:
+    from gradview.operators.convolution.definition import ConvolutionDesc
+
+_MOST_SUMS, _MOST_OUTPUTS, _MOST_ROWS = 64, 16, 8
+_MOST_TAPS_ON_AN_AXIS, _MOST_PATCH_ROWS, _MOST_BLOCK_CHANNELS = 16, 96, 32
+# In multiply-adds. A longer loop would not stay in the cache for instructions.
+_LONGEST_LOOP, _SHORTEST_LOOP = 2048, 256
+_WORKERS = 128
+# A compute unit's.
+_REGISTERS, _LANES = 2**16, 128
+# In multiply-adds.
+_COST_OF_A_CELL, _COST_OF_A_WEIGHT, _COST_OF_A_STORE = 5, 0.5, 10
+_LATENCY_CYCLES = 700
+
+
+class _Axis(NamedTuple):
+    taps: int
+    fewest_taps: int
+    cells: int
+    stride: int
+    dilation: int
+    padding: int
+
+    def shifts(self, cells: int, is_backward: bool) -> list[int]:
+        """As find_shift in the kernel, for each pair of a cell and a tap that are joined."""
+        offsets = [tap * self.dilation - self.padding for tap in range(self.taps)]
+        if not is_backward:
+            return [n * self.stride + offset for n in range(cells) for offset in offsets]
+        gaps = (n - offset for n in range(cells) for offset in offsets)
+        return [gap // self.stride for gap in gaps if gap % self.stride == 0]
+
+
+def direct_ways(desc: "ConvolutionDesc", tuning: Tuning) -> Iterator[Way]:
+    is_backward, taps = desc.Direction == "BACKWARD", desc.FilterTensor.Sizes[2:]
+    if desc.DimensionCount > 2 or max(*taps, *desc.Strides) > _MOST_TAPS_ON_AN_AXIS:
+        return
+    if tuning.tile_workers < WARP or (not is_backward and any(desc.OutputPadding)):
+        return
+    fewest = [fewest_taps(desc, axis) for axis in range(desc.DimensionCount)]
+    fields = desc.OutputTensor.Sizes[2:], desc.Strides, desc.Dilations, desc.StartPadding
+    down, across = [_Axis(1, 1, 1, 1, 1, 0), *map(_Axis, taps, fewest, *fields)][-2:]
+    outputs = desc.OutputTensor.Sizes[1] // desc.GroupCount
+    period, columns = (down.stride, across.stride) if is_backward else (1, 1)
+    for own in {_even_share(outputs, most) for most in (_MOST_OUTPUTS, 8, 4)}:
+        tallest = min(_MOST_ROWS, _MOST_SUMS // (own * columns)) // period
+        for most in {tallest, tallest // 2, tallest // 4} - {0}:
+            rows = period * _even_share(ceil_div(down.cells, period), most)
+            if way := _way(desc, down, across, (own, rows, columns), tuning):
+                yield way
+
+
+def _even_share(count: int, most: int) -> int:
+    return ceil_div(count, ceil_div(count, most))
+
+
+def _way(
+    desc: "ConvolutionDesc", down: _Axis, across: _Axis, item: tuple[int, int, int], tuning: Tuning
+) -> Way | None:
+    (outputs, rows, columns), groups = item, desc.GroupCount
+    is_backward, channels = desc.Direction == "BACKWARD", desc.InputTensor.Sizes[1] // groups
+    shifts, taps = down.shifts(rows, is_backward), down.taps * across.taps
+    room = tuning.local_memory_bytes // 4 // (4 * taps * outputs)
+    blocks = _blocks(down, across, channels, min(room, _MOST_BLOCK_CHANNELS))
+    if not blocks or max(shifts) - min(shifts) >= _MOST_PATCH_ROWS:
+        return None
+    batch, all_outputs = desc.OutputTensor.Sizes[:2]
+    places = batch * ceil_div(down.cells, rows) * ceil_div(across.cells, columns)
+    workers = max(WARP, min(_WORKERS, tuning.tile_workers, power_of_two_from(places)))
+    output_blocks = ceil_div(all_outputs // groups, outputs)
+    count = groups * output_blocks * ceil_div(places, workers)
+    multiply_adds = across.taps * len(shifts) * outputs
+    is_short = (is_backward and columns > 1) or multiply_adds <= _LONGEST_LOOP
+    unrolled = min(4, blocks[0], ceil_div(_SHORTEST_LOOP, multiply_adds))
+    macros: dict[str, int | str] = {
+        "IS_BACKWARD": int(is_backward),
+        "TAP_ROWS": down.taps,
+        "TAP_COLUMNS": across.taps,
+        "STEPS_DOWN": f"{down.stride}, {down.dilation}, {down.padding}",
+        "STEPS_ACROSS": f"{across.stride}, {across.dilation}, {across.padding}",
+        "ITEM_OUTPUTS": outputs,
+        "ITEM_ROWS": rows,
+        "ITEM_COLUMNS": columns,
+        "FIRST_ROW": f"({min(shifts)})",
+        "PATCH_ROWS": max(shifts) - min(shifts) + 1,
+        "BLOCK_CHANNELS": blocks[0],
+        "BLOCKS_ARE_COLUMNS": int(blocks[1]),
+        "CHANNELS_UNROLLED": unrolled,
+        "COLUMNS_UNROLLED": across.taps if is_short else 1,
+        "OUTPUT_BLOCKS": output_blocks,
+        "PLACES": f"{places}u",
+        "WORKERS": workers,
+    }
+
+    cells, sums = across.taps * len(set(shifts)), math.prod(item)
+    work = multiply_adds + _COST_OF_A_CELL * cells + _COST_OF_A_WEIGHT * taps * outputs
+    work = channels * work + _COST_OF_A_STORE * sums
+    registers = 40 + sums * (1 if blocks == (channels, False) else 2)
+    resident = min(_REGISTERS // (registers * workers), tuning.items_per_unit // workers, 16)
+    alone = work + _LATENCY_CYCLES * (1 + channels / unrolled)
+    cycles = cycles_in_waves(count, resident, work * workers / _LANES / 0.8, alone, tuning)
+    cycles = max(cycles, desc.cost.bytes_moved / BYTES_PER_CYCLE)
+    return Way(cycles, partial(_launches, desc, macros, count, workers))
+
+
+def _launches(
+    desc: "ConvolutionDesc", macros: dict[str, int | str], groups: int, workers: int
+) -> list[Launch]:
+    files = ["convolution/direct.cl"]
+    kernel = assemble("convolution_direct", desc.data_type, files, macros_of(desc) | macros)
+    return [Launch(kernel, operands_of(desc), groups * workers, workers)]
+
+
+def _blocks(down: _Axis, across: _Axis, channels: int, most: int) -> tuple[int, bool] | None:
+    """The channels that are copied at a time, and whether each column of taps closes a block."""
+    rows, columns = np.ogrid[down.fewest_taps : down.taps + 1, across.fewest_taps : across.taps + 1]
+    terms = channels * rows * columns
+    for block in (_even_share(channels, each) for each in range(most, 0, -1)):
+        if is_within_tolerance(block * rows * columns + ceil_div(channels, block) - 2, terms):
+            return block, False
+    if most and is_within_tolerance(rows + channels * columns - 2, terms):
+        return _even_share(channels, most), True
+    return None
