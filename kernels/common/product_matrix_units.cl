@@ -11,6 +11,7 @@
 #define WARP_ROWS (TILE_ROWS / ITEM_ROWS)
 #define WARPS (WARP_ROWS * (TILE_COLUMNS / ITEM_COLUMNS))
 #define WORKERS (WARPS * WARP)
+#define SQUARES (ITEM_ROWS / 16)
 #define LEFT_EIGHTS (TILE_ROWS * TILE_DEPTH / 8)
 #define RIGHT_EIGHTS (TILE_COLUMNS * TILE_DEPTH / 8)
 #define STAGE (LEFT_EIGHTS + RIGHT_EIGHTS)
@@ -18,74 +19,83 @@
 #define SUMS_LINE (ITEM_COLUMNS + 8)
 #define EXCHANGE (WARPS * 16 * SUMS_LINE / 4)
 
-// Where a stage keeps the eight that begins at a row or column (x) and a term (y). The exclusive or
-// spreads both a copy's eights and a square's over all banks of local memory.
-INLINE int slot_of(int2 at, bool terms_are_adjacent)
+// A factor's part of a stage is cut into strips, with lines of ABREAST eights that are neighbours in
+// global memory. The copy is quickest if they stay neighbours.
+#define ABREAST(lines, terms_are_adjacent) ((terms_are_adjacent) ? 4u : min(8u, (lines) / 8u))
+
+// Where a stage keeps the eight that begins at a row or column (x) and a term (y), some constant way
+// `on` from `at`. The exclusive or spreads a square's eights over all banks of local memory. What
+// leaves it alone is added last, where it becomes part of an instruction and takes no register.
+INLINE uint slot_of(uint2 at, uint2 on, uint lines, bool terms_are_adjacent)
 {
-    return terms_are_adjacent ? at.x * 4 + (at.y / 8 ^ at.x / 2 % 4)
-                              : at.x / 8 * TILE_DEPTH + (at.y ^ at.x / 8 % 8);
+    const uint abreast = ABREAST(lines, terms_are_adjacent);
+    at = terms_are_adjacent ? at.yx : at;
+    on = terms_are_adjacent ? on.yx : on;
+    const uint eight = (at.x + on.x) / 8, line = at.y + on.y % 8;
+    const uint in_line = eight % abreast ^ line / (8 / abreast) % abreast;
+    return (eight / abreast * TILE_DEPTH + line) * abreast + in_line + on.y / 8 * 8 * abreast;
 }
 
-// Neighbouring workers copy eights that are neighbours in global memory.
-INLINE int2 copied_eight(int number, int lines, bool terms_are_adjacent)
+// Neighbouring workers copy neighbouring eights. This is a worker's nth.
+INLINE uint2 copied_eight(uint worker, uint n, uint lines, bool terms_are_adjacent)
 {
-    return terms_are_adjacent ? (int2)(number / 4, number % 4 * 8)
-                              : (int2)(number % (lines / 8) * 8, number / (lines / 8));
+    const uint abreast = ABREAST(lines, terms_are_adjacent);
+    const uint strips = terms_are_adjacent ? 1 : lines / 8 / abreast;
+    const uint2 at = (uint2)((worker % abreast + n % strips * abreast) * 8,
+                             worker / abreast + n / strips * (WORKERS / abreast));
+    return terms_are_adjacent ? at.yx : at;
 }
 
-INLINE void fetch(OPERANDS, const Corner *corner, uint step, int worker, local uint4 *stage)
+INLINE void fetch(OPERANDS, const Corner *corner, uint step, uint worker, local uint4 *stage)
 {
-    UNROLLED(n, CEIL_DIV(LEFT_EIGHTS, WORKERS))
-        if (LEFT_EIGHTS % WORKERS == 0 || worker + n * WORKERS < LEFT_EIGHTS) {
-            const int2 at = copied_eight(worker + n * WORKERS, TILE_ROWS, LEFT_TERMS_ARE_ADJACENT);
-            const index_t row = corner->row + at.x, k = term_at(corner, step, at.y);
-            start_copy(stage + slot_of(at, LEFT_TERMS_ARE_ADJACENT),
-                       left_address(OPERAND_NAMES, corner->batch, row, run_at(corner, step), k),
-                       IS_INSIDE(row, ROWS, TILE_ROWS) && IS_TERM(k));
-        }
+    const uint run = run_at(corner, step);
+    uint2 first = copied_eight(worker, 0, TILE_ROWS, LEFT_TERMS_ARE_ADJACENT);
+    UNROLLED(n, CEIL_DIV(LEFT_EIGHTS, WORKERS)) if (LEFT_EIGHTS >= WORKERS || worker < LEFT_EIGHTS) {
+        const uint2 on = copied_eight(0, n, TILE_ROWS, LEFT_TERMS_ARE_ADJACENT);
+        const index_t row = corner->row + (int)first.x + (int)on.x;
+        const index_t k = term_at(corner, step, first.y) + (int)on.y;
+        start_copy(stage + slot_of(first, on, TILE_ROWS, LEFT_TERMS_ARE_ADJACENT),
+                   left_address(OPERAND_NAMES, corner->batch, row, run, k),
+                   IS_INSIDE(row, ROWS, TILE_ROWS) && IS_TERM(k));
+    }
+    first = copied_eight(worker, 0, TILE_COLUMNS, RIGHT_TERMS_ARE_ADJACENT);
     UNROLLED(n, RIGHT_EIGHTS / WORKERS) {
-        const int2 at = copied_eight(worker + n * WORKERS, TILE_COLUMNS, RIGHT_TERMS_ARE_ADJACENT);
-        const index_t column = corner->column + at.x, k = term_at(corner, step, at.y);
+        const uint2 on = copied_eight(0, n, TILE_COLUMNS, RIGHT_TERMS_ARE_ADJACENT);
+        const index_t column = corner->column + (int)first.x + (int)on.x;
+        const index_t k = term_at(corner, step, first.y) + (int)on.y;
         bool is_there;
         global const element_t *source =
-            right_address(OPERAND_NAMES, corner->batch, column, run_at(corner, step), k, &is_there);
-        start_copy(stage + LEFT_EIGHTS + slot_of(at, RIGHT_TERMS_ARE_ADJACENT), source,
+            right_address(OPERAND_NAMES, corner->batch, column, run, k, &is_there);
+        start_copy(stage + LEFT_EIGHTS + slot_of(first, on, TILE_COLUMNS, RIGHT_TERMS_ARE_ADJACENT), source,
                    is_there && IS_INSIDE(column, COLUMNS, TILE_COLUMNS) && IS_TERM(k));
     }
 }
 
 // Sixteen rows or columns by sixteen terms, as four squares in the order that multiply_squares takes.
-INLINE uint4 load_sixteen(local const uint4 *eights, int2 first, int lane, bool is_left)
+INLINE uint4 load_sixteen(local const uint4 *eights, uint first, uint2 on, uint lane, bool is_left)
 {
     const bool terms_are_adjacent = is_left ? LEFT_TERMS_ARE_ADJACENT : RIGHT_TERMS_ARE_ADJACENT;
-    const int2 square = (int2)(lane / 8 % 2, lane / 16) * 8;
-    const int2 line = terms_are_adjacent ? (int2)(lane % 8, 0) : (int2)(0, lane % 8);
-    const int2 at = first + (is_left ? square : square.yx) + line;
-    return load_squares(eights + slot_of(at, terms_are_adjacent), !terms_are_adjacent);
+    const uint2 square = (uint2)(lane / 8 % 2, lane / 16) * 8;
+    const uint2 line = terms_are_adjacent ? (uint2)(lane % 8, 0) : (uint2)(0, lane % 8);
+    const uint2 at = (uint2)(first, 0) + (is_left ? square : square.yx) + line;
+    const uint slot = slot_of(at, on, is_left ? TILE_ROWS : TILE_COLUMNS, terms_are_adjacent);
+    return load_squares(eights + slot, !terms_are_adjacent);
 }
 
-// A matrix unit cuts off the bits that it has no room for, where it should round, so its errors
-// all lean one way. It therefore adds only a block of BLOCK_STEPS x 16 terms, starting from zero.
-INLINE void multiply(local const uint4 *stage, int2 warp, int lane,
-                     float4 totals[ITEM_ROWS / 16][ITEM_COLUMNS / 8])
+// Sixteen columns of the warp's sums, for one step.
+//
+// A matrix unit cuts off the bits that it has no room for, where it should round, so its errors all
+// lean one way. It therefore adds only a block of BLOCK_STEPS x 16 terms, starting from zero.
+INLINE void multiply(const uint4 lefts[SQUARES][2], const uint4 rights[2], int j,
+                     float4 totals[SQUARES][ITEM_COLUMNS / 8])
 {
-    uint4 lefts[ITEM_ROWS / 16][2];
-    UNROLLED(i, ITEM_ROWS / 16) UNROLLED(k, 2)
-        lefts[i][k] = load_sixteen(stage, (int2)(warp.x + 16 * i, 16 * k), lane, true);
-    UNROLLED(j, ITEM_COLUMNS / 16) {
-        uint4 rights[2];
+    UNROLLED(side, 2) UNROLLED(i, SQUARES) {
+        float4 block = 0.0f;
         UNROLLED(k, 2) {
-            const int2 first = (int2)(warp.y + 16 * j, 16 * k);
-            rights[k] = load_sixteen(stage + LEFT_EIGHTS, first, lane, false);
-        }
-        UNROLLED(side, 2) UNROLLED(i, ITEM_ROWS / 16) {
-            float4 block = 0.0f;
-            UNROLLED(k, 2) {
-                block = multiply_squares(lefts[i][k], side ? rights[k].hi : rights[k].lo, block);
-                if (k == 1 || BLOCK_STEPS == 1) {
-                    totals[i][2 * j + side] += block;
-                    block = 0.0f;
-                }
+            block = multiply_squares(lefts[i][k], side ? rights[k].hi : rights[k].lo, block);
+            if ((k + 1) % BLOCK_STEPS == 0) {
+                totals[i][2 * j + side] += block;
+                block = 0.0f;
             }
         }
     }
@@ -105,22 +115,34 @@ kernel void KERNEL_NAME(KERNEL_OPERANDS)
             fetch(OPERAND_NAMES, &corner, step, worker, memory + step * STAGE);
         close_copies();
     }
-    float4 totals[ITEM_ROWS / 16][ITEM_COLUMNS / 8];
-    UNROLLED(i, ITEM_ROWS / 16) UNROLLED(j, ITEM_COLUMNS / 8)
+    float4 totals[SQUARES][ITEM_COLUMNS / 8];
+    UNROLLED(i, SQUARES) UNROLLED(j, ITEM_COLUMNS / 8)
         totals[i][j] = 0.0f;
 #pragma unroll 1
     for (uint step = 0; step < PART_STEPS; step++) {
         AWAIT_COPIES(STAGES - 2);
         barrier(CLK_LOCAL_MEM_FENCE);
-        const uint ahead = step + STAGES - 1;
-        if (ahead < PART_STEPS)
-            fetch(OPERAND_NAMES, &corner, ahead, worker, memory + ahead % STAGES * STAGE);
-        close_copies();
-        multiply(memory + step % STAGES * STAGE, warp, lane, totals);
+        local const uint4 *stage = memory + step % STAGES * STAGE;
+        uint4 lefts[SQUARES][2], rights[2];
+        UNROLLED(i, SQUARES) UNROLLED(k, 2)
+            lefts[i][k] = load_sixteen(stage, warp.x, (uint2)(i, k) * 16, lane, true);
+        UNROLLED(j, ITEM_COLUMNS / 16) {
+            UNROLLED(k, 2)
+                rights[k] = load_sixteen(stage + LEFT_EIGHTS, warp.y, (uint2)(j, k) * 16, lane, false);
+            // Once the matrix units have work. The last steps fetch in vain, which saves a branch.
+            if (j == 1) {
+                const uint ahead = step + STAGES - 1;
+                local uint4 *next = memory + ahead % STAGES * STAGE;
+                fetch(OPERAND_NAMES, &corner, min(ahead, PART_STEPS - 1u), worker, next);
+                close_copies();
+            }
+            multiply(lefts, rights, j, totals);
+        }
     }
+    AWAIT_COPIES(0);
 
     local float *exchange = (local float *)memory + number * 16 * SUMS_LINE;
-    UNROLLED(i, ITEM_ROWS / 16) {
+    UNROLLED(i, SQUARES) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLLED(j, ITEM_COLUMNS / 8) {
             local float2 *at = (local float2 *)(exchange + lane / 4 * SUMS_LINE + 8 * j) + lane % 4;

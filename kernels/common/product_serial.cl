@@ -81,8 +81,24 @@ INLINE void copy_rights(OPERANDS, const Corner *corner, uint step, int columns, 
 #endif
 }
 
-INLINE void multiply(Lefts lefts, Rights rights, int rows, int lines, bool is_first,
-                     Line sums[LINES][TILE_ROWS])
+// With one patch of rows, each cell of the right factor is used once, and a copy would gain nothing.
+#define COPIES_RIGHTS (TILE_ROWS > ITEM_ROWS || RIGHT_TERMS_ARE_ADJACENT)
+
+INLINE Line right_line(OPERANDS, const Corner *corner, uint step, Rights rights, int line, int k)
+{
+    if (COPIES_RIGHTS)
+        return rights[line][k].line;
+    Term own;
+    UNROLLED(n, ITEM_COLUMNS / 8) {
+        Eight cells;
+        GATHER(cells, right, corner->column + line * ITEM_COLUMNS + 8 * n, COLUMNS, k, false);
+        own.eights[n] = cells.all;
+    }
+    return own.line;
+}
+
+INLINE void multiply(OPERANDS, const Corner *corner, uint step, Lefts lefts, Rights rights, int rows,
+                     int lines, Line sums[LINES][TILE_ROWS])
 {
     for (int line = 0; line < lines; line++)
         for (int row = 0; row < rows; row += ITEM_ROWS) {
@@ -90,10 +106,12 @@ INLINE void multiply(Lefts lefts, Rights rights, int rows, int lines, bool is_fi
             UNROLLED(i, ITEM_ROWS)
                 patch[i] = 0.0f;
 #pragma unroll 4
-            for (int k = 0; k < TILE_DEPTH; k++)
+            for (int k = 0; k < TILE_DEPTH; k++) {
+                const Line cells = right_line(OPERAND_NAMES, corner, step, rights, line, k);
                 UNROLLED(i, ITEM_ROWS)
-                    patch[i] += LEFT(row, i, k) * rights[line][k].line;
-            if (!is_first)
+                    patch[i] += LEFT(row, i, k) * cells;
+            }
+            if (step % BLOCK_STEPS > 0)
                 UNROLLED(i, ITEM_ROWS)
                     patch[i] += sums[line][row + i];
             UNROLLED(i, ITEM_ROWS)
@@ -124,8 +142,9 @@ kernel void KERNEL_NAME(OPERANDS)
 
     for (uint step = 0; step < STEPS; step++) {
         copy_lefts(OPERAND_NAMES, &corner, step, rows, lefts);
-        copy_rights(OPERAND_NAMES, &corner, step, lines * ITEM_COLUMNS, rights);
-        multiply(lefts, rights, rows, lines, step % BLOCK_STEPS == 0, block);
+        if (COPIES_RIGHTS)
+            copy_rights(OPERAND_NAMES, &corner, step, lines * ITEM_COLUMNS, rights);
+        multiply(OPERAND_NAMES, &corner, step, lefts, rights, rows, lines, block);
         if (!IS_ONE_BLOCK && ((step + 1) % BLOCK_STEPS == 0 || step + 1 == STEPS))
             for (int line = 0; line < lines; line++)
                 for (int row = 0; row < rows; row++)

@@ -12,6 +12,12 @@ constant Convolution conv = SHAPE;
 #define TAPS (TAP_ROWS * TAP_COLUMNS)
 #define EACH_SUM UNROLLED(i, ITEM_ROWS) UNROLLED(j, ITEM_COLUMNS) UNROLLED(o, ITEM_OUTPUTS)
 typedef float Sums[ITEM_ROWS][ITEM_COLUMNS][ITEM_OUTPUTS];
+// Totals are seldom touched. Where they are many, `volatile` keeps them out of the registers.
+#if TOTALS_ARE_IN_MEMORY
+typedef volatile Sums Totals;
+#else
+typedef Sums Totals;
+#endif
 
 typedef struct {
     index_t batch, group, first_output, y, x;
@@ -72,7 +78,7 @@ INLINE void add_column(global const element_t *plane, local const float *weights
 }
 
 // Terms are added in blocks, and the blocks to a total, which keeps long sums accurate.
-INLINE void close_block(Sums block, Sums totals)
+INLINE void close_block(Sums block, Totals totals)
 {
     EACH_SUM {
         totals[i][j][o] += block[i][j][o];
@@ -102,7 +108,10 @@ kernel void convolution_direct(global const element_t *input, global const eleme
     input += item.batch * conv.input_batch_step
            + item.group * conv.inputs_per_group * conv.input_channel_step;
 
-    Sums totals = {{{0}}}, block = {{{0}}};
+    Sums block = {{{0}}};
+    Totals totals;
+    EACH_SUM
+        totals[i][j][o] = 0.0f;
 #pragma unroll 1
     for (int first = 0; first < conv.inputs_per_group; first += BLOCK_CHANNELS) {
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -125,6 +125,21 @@ kernel void one_hot(global const element_t *table, global const void *indices,
     picked[AT(PICKED, work_item())] = table[AT(TABLE, is_on)];
 }
 
+// For a large one_hot, whose cells are all off already. A work item takes one index.
+kernel void switch_on(global const element_t *table, global const void *indices,
+                      global element_t *picked, constant Lookup *lookup,
+                      global const Layout *layouts)
+{
+    FIX_SHAPE;
+    if (work_item() >= lookup->cells)
+        return;
+    Place place;
+    uint slot;
+    find_place(lookup, &place);
+    if (find_slot(indices, lookup, layouts, &place, &slot))
+        picked[AT(PICKED, table_cell(lookup, &place, slot))] = table[AT(TABLE, 1)];
+}
+
 kernel void reverse_subsequences(global const element_t *table, global const void *lengths,
                                  global element_t *picked, constant Lookup *lookup,
                                  global const Layout *layouts)

@@ -6,6 +6,15 @@
 
 #include "pointwise/operands.cl"
 
+// It makes no vectors of vload_half and vstore_half, so FLOAT16 comes here only with this extension.
+#if defined(CONVERTS_HALVES)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#undef LOAD_HALF
+#undef STORE_HALF
+#define LOAD_HALF(tensor, at) (float)((global const half *)(tensor))[at]
+#define STORE_HALF(tensor, at, value) (((global half *)(tensor))[at] = (half)(value))
+#endif
+
 kernel void pointwise_whole_groups(OPERANDS)
 {
     const ulong rest = work_item();

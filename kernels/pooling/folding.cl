@@ -10,16 +10,26 @@ typedef struct {
     long period;                    // every so many windows, another one has a tap on a cell
 } FoldedAxis;
 
+#if defined(FOLDED_SHAPE)
+constant FoldedAxis fixed_axes[RANK] = FOLDED_SHAPE;
+#define FIX_SHAPE axes = fixed_axes, rank = RANK, windows = WINDOWS
+#define AXES_DOWN_TO(last) _Pragma("unroll") for (int a = RANK - 1; a >= last; a--)
+#else
+#define FIX_SHAPE
+#define AXES_DOWN_TO(last) for (int a = rank - 1; a >= last; a--)
+#endif
+
 // One work item per cell of the columns.
 kernel void unfold(global const element_t *picture, global element_t *columns,
                    constant FoldedAxis *axes, int rank, uint windows, uint cells)
 {
+    FIX_SHAPE;
     if (work_item() >= cells)
         return;
     uint window = (uint)work_item() % windows, tap = (uint)work_item() / windows;
     ulong source = 0, target = 0;
     bool is_real = true;
-    for (int a = rank - 1; a >= 0; a--) {
+    AXES_DOWN_TO(0) {
         constant PooledAxis *axis = &axes[a].windows;
         const long o = take_index(&window, axis->output_size);
         const long k = take_index(&tap, axis->window_size);
@@ -35,11 +45,12 @@ kernel void unfold(global const element_t *picture, global element_t *columns,
 kernel void fold(global const element_t *columns, global element_t *picture,
                  constant FoldedAxis *axes, int rank, uint windows, uint cells)
 {
+    FIX_SHAPE;
     if (work_item() >= cells)
         return;
     uint rest = work_item(), terms = 1, counts[8];
     ulong source = 0, target = 0, steps[8];
-    for (int a = rank - 1; a >= 0; a--) {
+    AXES_DOWN_TO(0) {
         constant PooledAxis *axis = &axes[a].windows;
         const long i = take_index(&rest, axis->input_size);
         Run run;
@@ -59,7 +70,7 @@ kernel void fold(global const element_t *columns, global element_t *picture,
     for (uint term = 0; term < terms; term++) {
         ulong at = source;
         rest = term;
-        for (int a = rank - 1; a >= 2; a--)
+        AXES_DOWN_TO(2)
             at += take_index(&rest, max(counts[a], 1u)) * steps[a];
         add_term(&sum, LOAD(columns, at));
     }

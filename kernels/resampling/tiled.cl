@@ -3,6 +3,7 @@
 // A work-group of WORKERS items makes TILE_ROWS target rows in two passes. The first combines
 // source rows into a tile in local memory, with wide loads. The second combines the tile's columns.
 // That is ROW_TAPS + COLUMN_TAPS steps where the plain gather takes ROW_TAPS * COLUMN_TAPS.
+// A channels-last picture's row has CHANNELS cells for each pixel, and its taps lie that far apart.
 // Where planes are resampled too, the first pass takes its rows from PLANE_TAPS planes.
 //
 // The shape is fixed at build time so that the loops unroll. WEIGHTED is 0 in nearest-neighbour
@@ -22,8 +23,11 @@ typedef union {
 } Stored;
 
 #define RESAMPLES_PLANES (SOURCE_DEPTH > 1 || DEPTH > 1)
-#define LOADS_PER_ROW (SOURCE_WIDTH / LOAD_LANES)
-#define STORES_PER_ROW (WIDTH / STORE_LANES)
+// Rows of an odd width allow no wide access. A worker then has cells that lie APART, a row's share
+// from each other, so that they still share its index arithmetic.
+#define LOADS_PER_ROW ((SOURCE_WIDTH - 1) / LOAD_LANES + 1)
+#define STORES_PER_ROW ((WIDTH - 1) / STORE_LANES + 1)
+#define STORED(n, lane) (STORE_APART ? n + lane * STORES_PER_ROW : n * STORE_LANES + lane)
 // Where a row has fewer stores than there are workers, several rows are worked on side by side.
 #define ROWS_ABREAST (WORKERS > STORES_PER_ROW ? WORKERS / STORES_PER_ROW : 1)
 
@@ -32,9 +36,26 @@ typedef union {
 #define PLACE(column) ((column) + SKEWED * ((column) / 32))
 #define TILE_WIDTH PLACE(SOURCE_WIDTH)
 
+// Zeros for a tap that is not there.
+INLINE Loaded load_lanes(global const element_t *row, uint load, bool is_there)
+{
+    Loaded loaded;
+#if LOAD_APART
+    UNROLLED(lane, LOAD_LANES) {
+        const uint column = load + lane * LOADS_PER_ROW;
+        const bool is_inside = (lane + 1) * LOADS_PER_ROW <= SOURCE_WIDTH || column < SOURCE_WIDTH;
+        loaded.lane[lane] = is_there && is_inside ? LOAD(row, column) : 0.0f;
+    }
+#else
+    const LOAD_BITS bits = is_there ? ((global const LOAD_BITS *)row)[load] : (LOAD_BITS)0;
+    loaded.all = UNPACK(LOAD_SUFFIX, bits);
+#endif
+    return loaded;
+}
+
 __attribute__((reqd_work_group_size(WORKERS, 1, 1)))
-kernel void resample_tiled(global const LOAD_BITS *restrict source,
-                           global STORE_BITS *restrict target, uint rows,
+kernel void resample_tiled(global const element_t *restrict source,
+                           global element_t *restrict target, uint rows,
                            global const Taps *restrict plane_taps,
                            global const Taps *restrict row_taps,
                            global const Taps *restrict column_taps,
@@ -59,7 +80,8 @@ kernel void resample_tiled(global const LOAD_BITS *restrict source,
             planes = plane_taps[plane % DEPTH];
         const ulong source_plane = (ulong)(plane / DEPTH) * SOURCE_DEPTH + planes.first;
         const ulong source_row = source_plane * SOURCE_HEIGHT + taps.first;
-        global const LOAD_BITS *column = source + source_row * LOADS_PER_ROW + at % LOADS_PER_ROW;
+        global const element_t *cells = source + source_row * SOURCE_WIDTH;
+        const uint load = at % LOADS_PER_ROW;
 
         Loaded sums = {0.0f};
         for (uint layer = 0; layer < PLANE_TAPS; layer++) {
@@ -67,20 +89,23 @@ kernel void resample_tiled(global const LOAD_BITS *restrict source,
             Loaded in_plane = {0.0f};
 #pragma unroll
             for (uint tap = 0; tap < ROW_TAPS; tap++) {
-                const LOAD_BITS bits = tap < count ? column[tap * LOADS_PER_ROW] : (LOAD_BITS)0;
+                const Loaded loaded = load_lanes(cells + tap * SOURCE_WIDTH, load, tap < count);
                 const float weight = WEIGHTED ? row_weights[tap * HEIGHT + row % HEIGHT] : 1.0f;
-                in_plane.all += weight * UNPACK(LOAD_SUFFIX, bits);
+                in_plane.all += weight * loaded.all;
             }
             if (WEIGHTED && RESAMPLES_PLANES)
                 in_plane.all *= plane_weights[layer * DEPTH + plane % DEPTH];
             sums.all = layer > 0 ? sums.all + in_plane.all : in_plane.all;
-            column += (ulong)SOURCE_HEIGHT * LOADS_PER_ROW;
+            cells += (ulong)SOURCE_HEIGHT * SOURCE_WIDTH;
         }
-        const uint place = at / LOADS_PER_ROW * TILE_WIDTH + PLACE(at % LOADS_PER_ROW * LOAD_LANES);
+        local float *line = tile + at / LOADS_PER_ROW * TILE_WIDTH;
         if (at < TILE_ROWS * LOADS_PER_ROW)
-#pragma unroll
-            for (uint lane = 0; lane < LOAD_LANES; lane++)
-                tile[place + lane] = sums.lane[lane];
+            UNROLLED(lane, LOAD_LANES) {
+                if (!LOAD_APART)
+                    line[PLACE(load * LOAD_LANES) + lane] = sums.lane[lane];
+                else if (load + lane * LOADS_PER_ROW < SOURCE_WIDTH)
+                    line[PLACE(load + lane * LOADS_PER_ROW)] = sums.lane[lane];
+            }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -91,7 +116,7 @@ kernel void resample_tiled(global const LOAD_BITS *restrict source,
         float weight[STORE_LANES][COLUMN_TAPS];
 #pragma unroll
         for (uint lane = 0; lane < STORE_LANES; lane++) {
-            const uint column = store * STORE_LANES + lane;
+            const uint column = min(STORED(store, lane), WIDTH - 1u);
             taps[lane] = column_taps[column];
 #pragma unroll
             for (uint tap = 0; tap < COLUMN_TAPS; tap++)
@@ -106,10 +131,16 @@ kernel void resample_tiled(global const LOAD_BITS *restrict source,
 #pragma unroll
                 for (uint tap = 0; tap < COLUMN_TAPS; tap++)
                     if (tap < taps[lane].count)
-                        sums.lane[lane] += weight[lane][tap] * cells[PLACE(taps[lane].first + tap)];
+                        sums.lane[lane] += weight[lane][tap] * cells[PLACE(taps[lane].first + tap * CHANNELS)];
+            global element_t *line = target + (ulong)(first_row + row) * WIDTH;
+#if STORE_APART
+            UNROLLED(lane, STORE_LANES) if (STORED(store, lane) < WIDTH)
+                STORE(line, STORED(store, lane), sums.lane[lane]);
+#else
             STORE_BITS bits;
             PACK(STORE_SUFFIX, STORE_BITS, bits, sums.all);
-            target[(ulong)(first_row + row) * STORES_PER_ROW + store] = bits;
+            ((global STORE_BITS *)line)[store] = bits;
+#endif
         }
     }
 }

@@ -1,7 +1,12 @@
 // Running sums and products for GPUs, where a line's cells lie side by side. TEAM workers go along
-// a line together, each with a batch of cells, and tell each other what their batches come to.
+// a line together, each with a batch of CELLS, and tell each other what their batches come to.
 
 #include "sequences/sequences.cl"
+#include "common/chunks.cl"
+
+#define CHUNKS (CELLS / LANES)
+#define IN_CHUNK(n, l) ((IS_DECREASING ? LENGTH - LANES - first - k * LANES : first + k * LANES) + (l))
+#define LANE(i) lane[IS_DECREASING ? LANES - 1 - (i) : (i)]
 
 __attribute__((reqd_work_group_size(WORKERS, 1, 1)))
 kernel void scan_by_teams(global const element_t *input, global element_t *output,
@@ -15,15 +20,17 @@ kernel void scan_by_teams(global const element_t *input, global element_t *outpu
 
     Partial carried = NO_CELLS;
     int side = 0;
-    for (uint turn = 0; turn <= (LENGTH - 1) / (TEAM * BATCH); turn++) {
-        const index_t first = ((index_t)turn * TEAM + member) * BATCH;
-#define CELL_AT(n) (IS_DECREASING ? LENGTH - 1 - first - (n) : first + (n))
-        value_t batch[BATCH];
-        UNROLLED(n, BATCH)
-            batch[n] = first + n < LENGTH ? LOAD(input, CELL_AT(n)) : !ADDS;
+    for (uint turn = 0; turn <= (LENGTH - 1) / (TEAM * CELLS); turn++) {
+        const index_t first = ((index_t)turn * TEAM + member) * CELLS;
+        Chunk batch[CHUNKS];
+        UNROLLED(k, CHUNKS) {
+            batch[k].all = !ADDS;
+            if (first + k * LANES < LENGTH)
+                READ(batch[k], input, 0, IN_CHUNK);
+        }
         Partial own = NO_CELLS;
-        UNROLLED(n, BATCH)
-            take_cell(&own, batch[n]);
+        UNROLLED(k, CHUNKS) UNROLLED(i, LANES)
+            take_cell(&own, batch[k].LANE(i));
 
         // Each round doubles how many of the batches up to its own a worker has taken in.
 #pragma unroll
@@ -43,11 +50,14 @@ kernel void scan_by_teams(global const element_t *input, global element_t *outpu
             take_partial(&partial, &before);
         take_partial(&carried, &all);
 
-        UNROLLED(n, BATCH) {
-            const value_t without = value_of(&partial);
-            take_cell(&partial, batch[n]);
-            if (first + n < LENGTH && line < LINES)
-                STORE(output, CELL_AT(n), is_exclusive ? without : value_of(&partial));
+        UNROLLED(k, CHUNKS) {
+            UNROLLED(i, LANES) {
+                const value_t without = value_of(&partial);
+                take_cell(&partial, batch[k].LANE(i));
+                batch[k].LANE(i) = is_exclusive ? without : value_of(&partial);
+            }
+            if (first + k * LANES < LENGTH && line < LINES)
+                WRITE(batch[k], output, 1, IN_CHUNK);
         }
     }
 }

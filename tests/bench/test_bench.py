@@ -140,7 +140,7 @@ def test_a_wrong_result_is_not_timed(bench, monkeypatch):
     right = bench.measure(case)
     assert right.share_of_copy == pytest.approx(28 * (16**2 + 8**2) * 4 / 2**17)
     assert (right.kernels, right.transfer_ms) == (("resample_gather",), 2)
-    monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
+    monkeypatch.setattr(gv.Binding, "enqueue", lambda self: None)
     wrong = bench.measure(case)
     assert wrong.ms is None
     data = as_data(bench, [right, wrong])
@@ -197,7 +197,7 @@ def test_a_sweep_ends_with_its_last_device(bench, monkeypatch):
     series = replace(SIZE_SERIES["ReluGrad"], sizes=(256, 1024))
     runners = [point.runner for point in sweep(series, [bench])]
     assert runners == [bench.device.name, NUMPY] * 2
-    monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
+    monkeypatch.setattr(gv.Binding, "enqueue", lambda self: None)
     assert [(p.size, bool(p.wrong)) for p in sweep(series, [bench])] == [(256, True), (256, False)]
 
 

@@ -128,7 +128,7 @@ def prepared(path, sizes, is_half, device):
 def main(path, sizes, kind=""):
     device, sizes = gv.open_device(), tuple(map(int, sizes.split(",")))
     compiled, theirs = prepared(Path(path), sizes, kind == "half", device)
-    ms = median_ms(compiled.forward.execute, device.wait)
+    ms = median_ms(compiled.forward.enqueue, device.wait)
     with torch.no_grad():
         their_ms = peer_for(device.name, device.is_gpu).call_ms(theirs)
     print(

@@ -138,7 +138,7 @@ def gradient(planes, before, after, mode="linear"):
     ("kernel", "job"),
     [
         ("channels", gradient((2, 76), (5, 7), (11, 20)).channels_last()),
-        ("channels", gradient((1, 3), (9, 6), (4, 13)).channels_last().in_type("FLOAT16")),
+        ("channels", gradient((1, 4), (9, 6), (4, 13)).channels_last().in_type("FLOAT16")),
         ("resample_strided", gradient((), (2, 3, 4, 5), (5, 4, 3, 9), "nearest")),
         ("resample_long", gradient((2, 3), (1, 2), (70, 300))),
         ("resample_long", gradient((2, 3), (2, 1), (90, 50), "nearest").channels_last()),

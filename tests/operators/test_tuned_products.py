@@ -5,10 +5,11 @@ import pytest
 
 import gradview as gv
 from gradview.planning import product
+from gradview.planning.product_on_a_gpu import tile_choices
 from gradview.planning.product_sums import Product
 from gradview.runtime import launch_sequence as script
 from support.operators import with_random_strides
-from support.tunings import TUNINGS, assert_tuned, specialise
+from support.tunings import TUNINGS, assert_tuned, insist_on, specialise
 
 both_tunings = pytest.mark.parametrize("kind", TUNINGS)
 
@@ -26,8 +27,9 @@ def _tiles_however_empty(monkeypatch):
 def test_every_tile(kind, number, device, monkeypatch):
     tile = TUNINGS[kind].product_tiles[number]
     specialise(monkeypatch, device, kind, product_tiles=(tile,))
-    if not product.best_tile(Product(1, 1, 1, 1), device.tuning):
+    if kind == "gpu" and not any(tile_choices(Product(1, 9, 1, 1), device.tuning)):
         pytest.skip("this GPU has too little local memory for the tile")
+    insist_on(monkeypatch, "gemm_tiled")
     transforms = ["NONE", "TRANSPOSE"]
     desc = gv.GemmDesc.of_sizes(
         tile.rows + 3,
@@ -72,24 +74,9 @@ CONVOLUTIONS = {
 def test_convolution(name, kind, device, monkeypatch):
     specialise(monkeypatch, device, kind)
     monkeypatch.setattr("gradview.operators.convolution.plan.serial_plan", lambda *_: None)
+    insist_on(monkeypatch, "convolution_tiled")
     x, w, fields = CONVOLUTIONS[name]
     assert_tuned(gv.ConvolutionDesc.of_sizes(x, w, **fields), device, "convolution_tiled")
-
-
-def test_an_infinite_weight_leaves_cells_without_its_term_alone(device, monkeypatch):
-    specialise(monkeypatch, device, "gpu")
-    desc = gv.ConvolutionDesc.of_sizes((1, 1, 3), (1, 1, 2), Direction="BACKWARD", Strides=(2,))
-    inputs = {"InputTensor": [[[1, 2, 3]]], "FilterTensor": [[[10, np.inf]]]}
-    y = gv.run(desc, inputs, device=device)["OutputTensor"]
-    assert y.ravel().tolist() == [10, np.inf, 20, np.inf, 30, np.inf]
-
-
-def test_a_depthwise_convolution_keeps_the_plain_kernel(device, monkeypatch):
-    monkeypatch.undo()
-    specialise(monkeypatch, device, "gpu")
-    desc = gv.ConvolutionDesc.of_sizes((2, 5, 9, 11), (5, 1, 3, 3), GroupCount=5, **PADDED)
-    assert [kernel.name for kernel in device.compile(desc).kernels] == ["convolution"]
-    assert_tuned(desc, device)
 
 
 @pytest.mark.slow

@@ -37,7 +37,7 @@ def test_nothing_runs_until_asked_and_then_every_work_is_plotted(page):
 
 
 def test_a_wrong_device_gets_no_time(page, monkeypatch):
-    monkeypatch.setattr(gv.Binding, "dispatch", lambda self: None)
+    monkeypatch.setattr(gv.Binding, "enqueue", lambda self: None)
     text = html_of(checked(page.button("performance.one").click().run()))
     assert "was wrong at 8 rows" in text
     assert "Nothing was timed" in text

@@ -59,7 +59,7 @@ def slice_finely(monkeypatch, device):
     monkeypatch.setattr(
         launch_sequence,
         "Sliceable",
-        lambda kind, groups, wave, enqueue: slicing.Sliceable(kind, groups, 1, enqueue),
+        lambda kind, groups, wave, *ways: slicing.Sliceable(kind, groups, 1, *ways),
     )
 
 

@@ -11,6 +11,7 @@ from gradview.core.sampling import random_inputs
 from gradview.core.tuning import MATRIX_TILES, cpu_tuning, gpu_tuning
 from gradview.planning import source
 from gradview.planning.product import MATRIX_UNITS_FILE
+from gradview.runtime.matrix_units import has_matrix_units
 from support.operators import assert_agrees
 
 # A CPU runs both, so it tests the barriers and local memory of a GPU's plans too.
@@ -28,7 +29,7 @@ def specialise(monkeypatch, device, kind, **changes):
 
 def with_matrix_units(monkeypatch, device, tiles=MATRIX_TILES, text=None):
     """A GPU's own, or on Intel's CPU runtime a stand-in for the vendor's instructions."""
-    if not device.tuning.matrix_tiles and text is None:
+    if not has_matrix_units(device._handle) and text is None:
         if device.is_gpu or "cl_intel_required_subgroup_size" not in device._handle.extensions:
             pytest.skip("this device has neither matrix units nor what their stand-in needs")
         text = (Path(__file__).parent / "matrix_units.cl").read_text()

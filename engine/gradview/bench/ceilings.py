@@ -23,9 +23,9 @@ def copy_bytes_per_ms(device: OpenCLDevice) -> float:
     memories = {"source": source._memory, "target": device.allocate(size)._memory}
     kernel = assemble("copy", TensorDataType.FLOAT32, ["bench/copy.cl"], {})
     launch = Launch(kernel, (*memories, np.uint32(size // 16)), size // 16)
-    _, by_kernel = device.compile_plan(lambda _: [launch])
+    by_kernel = device.compile_plan(lambda _: [launch]).bind(memories).enqueue
     copies = (
-        by_kernel(memories),
+        by_kernel,
         lambda: cl.enqueue_copy(device.queue, memories["target"].buffer, memories["source"].buffer),
     )
     return 2 * size / min(median_ms(copy, device.wait) for copy in copies)
@@ -41,8 +41,8 @@ def operations_per_ms(device: OpenCLDevice) -> float:
     def rate(chains: int) -> float:
         kernel = assemble("peak", TensorDataType.FLOAT32, ["bench/peak.cl"], {"CHAINS": chains})
         launch = Launch(kernel, (*memories, np.float32(0.999), *counts), items)
-        _, bind = device.compile_plan(lambda _: [launch])
+        enqueue = device.compile_plan(lambda _: [launch]).bind(memories).enqueue
         # The best batch: anything else on a CPU's cores would lower the roof below our own kernels.
-        return 2 * items * rounds * chains * _LANES / min(batches_ms(bind(memories), device.wait))
+        return 2 * items * rounds * chains * _LANES / min(batches_ms(enqueue, device.wait))
 
     return max(map(rate, _CHAINS))

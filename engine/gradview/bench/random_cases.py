@@ -69,23 +69,21 @@ def _layer(make: Callable[..., Job]) -> Callable[[_Draw], tuple[str, Job]]:
 
 def _linear(draw: _Draw) -> tuple[str, Job]:
     rows, depth, columns = draw.between(1, 8192), draw.one_of(*_WIDTHS), draw.one_of(10, *_WIDTHS)
-    sizes: tuple[int, int, int]
-    label, sizes, fields = draw.one_of(
+    label, (m, k, n), fields = draw.one_of(
         ("x @ W.T", (rows, depth, columns), {"TransB": "TRANSPOSE"}),
         ("x @ W", (rows, depth, columns), {}),
         ("dy.T @ x", (columns, rows, depth), {"TransA": "TRANSPOSE"}),
     )
-    return f"{label} {sizes_text(sizes)}", jobs.gemm(*sizes, **fields)
+    return f"{label} {m}×{k}×{n}", jobs.gemm(m, k, n, **fields)
 
 
 def _attention(draw: _Draw) -> tuple[str, Job]:
     heads, tokens, width = draw.between(4, 96), draw.between(16, 512), draw.one_of(32, 64, 128)
-    sizes: tuple[int, int, int]
-    label, sizes, fields = draw.one_of(
+    label, (m, k, n), fields = draw.one_of(
         ("q @ k.T", (tokens, width, tokens), {"TransB": "TRANSPOSE"}),
         ("p @ v", (tokens, tokens, width), {}),
     )
-    return f"{label} {sizes_text(sizes)} ×{heads}", jobs.gemm(*sizes, batch=(heads,), **fields)
+    return f"{label} {m}×{k}×{n} ×{heads}", jobs.gemm(m, k, n, batch=(heads,), **fields)
 
 
 def _depthwise(draw: _Draw) -> tuple[str, Job]:

@@ -124,9 +124,13 @@ class Bench:
         )
         if wrong := [step for step in compiled.check(arrays) if not step.passed]:
             return replace(result, wrong=str(wrong[0]))
-        ms = median_ms(
-            lambda: (compiled.forward.execute(), compiled.backward.execute()), self.device.wait
-        )
+        (compiled.gradients if weights else compiled.run)(arrays)
+
+        def both_passes() -> None:
+            compiled.forward.enqueue()
+            compiled.backward.enqueue()
+
+        ms = median_ms(both_passes, self.device.wait)
         if isinstance(network, TrainingStep):
             peer, peer_ms = "PyTorch", self.peer.training_ms(network, arrays) if self.peer else None
         else:
@@ -151,12 +155,12 @@ class Bench:
         workspace = Workspace(device, buffers)
         bindings = [workspace.bind(step) for step in job.steps]
 
-        def dispatch_all() -> None:
+        def enqueue_all() -> None:
             for binding in bindings:
-                binding.dispatch()
+                binding.enqueue()
 
         # The peer's call has nothing wrapped around it either.
-        launch = dispatch_all if job.then else bindings[0].dispatch
+        launch = enqueue_all if job.then else bindings[0].enqueue
 
         def transfer() -> None:
             for name in desc.inputs:

@@ -74,8 +74,11 @@ class Tuning:
         ProductTile(128, 128, 64, 4, 16),
         ProductTile(64, 64, 128, 4, 16),
         ProductTile(4, 16, 256, 4, 16),
-        ProductTile(4, 1024, 16, 4, 16),
+        ProductTile(4, 512, 8, 4, 16),
+        ProductTile(4, 4096, 4, 4, 16),
     )
+    # Whether a CPU's compiler has the type `half`, and rounds to the nearest.
+    converts_halves: bool = False
     # For FLOAT16, on a device whose matrix units we can reach.
     matrix_tiles: tuple[ProductTile, ...] = ()
     # Below this many elements a kernel is never built for a shape, so editing never waits.
@@ -127,26 +130,25 @@ class Tuning:
 
 _GPU_PRODUCT_TILES = (
     ProductTile(64, 128, 16, 8, 8, resident=2),
-    ProductTile(64, 128, 16, 8, 8, slices=2, speed=0.93),
+    ProductTile(64, 128, 16, 8, 8, slices=2, speed=0.92),
     ProductTile(64, 64, 32, 8, 8, slices=4, speed=0.86),
-    ProductTile(64, 64, 16, 4, 8, speed=0.86, resident=4),
-    ProductTile(32, 128, 16, 4, 8, speed=0.85, resident=4),
-    ProductTile(64, 32, 32, 4, 8, slices=2, speed=0.74, resident=4),
-    ProductTile(16, 128, 16, 4, 4, speed=0.69, resident=4),
-    ProductTile(32, 32, 64, 4, 8, slices=8, speed=0.65, resident=2),
+    ProductTile(64, 64, 16, 4, 8, speed=0.95, resident=4),
+    ProductTile(32, 128, 16, 4, 8, speed=0.92, resident=4),
+    ProductTile(64, 32, 32, 4, 8, slices=2, speed=0.86, resident=4),
+    ProductTile(16, 128, 16, 4, 4, speed=0.72, resident=4),
+    ProductTile(32, 32, 64, 4, 8, slices=8, speed=0.72, resident=2),
 )
 MATRIX_TILES = tuple(
     ProductTile(rows, columns, 32, *warp, speed=speed, resident=resident, driver="matrix_units")
     for rows, columns, warp, speed, resident in (
-        (128, 128, (64, 64), 1.0, 2),
-        (128, 128, (64, 32), 0.95, 2),
-        (64, 256, (64, 64), 0.9, 2),
-        (64, 192, (64, 48), 0.9, 3),
-        (64, 128, (64, 32), 0.8, 4),
-        (64, 64, (32, 32), 0.55, 6),
-        (32, 256, (32, 64), 0.55, 4),
-        (32, 128, (32, 32), 0.5, 5),
-        (16, 128, (16, 32), 0.3, 6),
+        (64, 256, (64, 64), 1.0, 2),
+        (128, 128, (64, 64), 0.98, 2),
+        (64, 192, (64, 48), 0.96, 2),
+        (64, 128, (64, 32), 0.85, 3),
+        (32, 256, (32, 64), 0.77, 3),
+        (64, 64, (32, 32), 0.69, 5),
+        (32, 128, (32, 32), 0.63, 5),
+        (16, 128, (16, 32), 0.48, 6),
     )
 )
 
@@ -156,7 +158,7 @@ def cpu_tuning(compute_units: int, local_memory_bytes: int) -> Tuning:
 
 
 def gpu_tuning(compute_units: int, local_memory_bytes: int, largest_group: int) -> Tuning:
-    """Measured on NVIDIA's H100. Tiles that a smaller GPU has no room for are passed over."""
+    """Measured on NVIDIA's H100 and H200. A smaller GPU passes over the tiles too large for it."""
     return Tuning(
         work_group_size=256,
         streaming_group_size=256,

@@ -151,11 +151,7 @@ class Value:
             return self
         if math.prod(sizes) != self.count:
             raise InputError(f"shape {shape_text(self.sizes)} cannot become {shape_text(sizes)}")
-        # NumPy works out the strides, on an array of bytes that is never read.
-        pattern = as_strided(np.empty(1, np.int8), self.sizes, self.strides)
-        try:
-            strides = np.reshape(pattern, sizes, copy=False).strides
-        except ValueError:
+        if (strides := reshaped_strides(self.sizes, self.strides, sizes)) is None:
             return self.copy().reshape(sizes)
         return self._view(sizes, strides, lambda gradient: gradient.reshape(self.sizes))
 
@@ -303,6 +299,16 @@ class Site(NamedTuple):
     def gradient(self, output: str) -> Value:
         value = self.node.outputs[output]
         return self.arrived.get(output) or Value.filled(0, value.sizes, value.data_type)
+
+
+def reshaped_strides(sizes: Sizes, strides: Sizes, wanted: Sizes) -> Sizes | None:
+    """None if no strides give the same cells in the same order."""
+    # NumPy works them out, on an array of bytes that is never read.
+    pattern = as_strided(np.empty(1, np.int8), sizes, strides)
+    try:
+        return np.reshape(pattern, wanted, copy=False).strides
+    except ValueError:
+        return None
 
 
 def broadcast_sizes(*shapes: Sizes) -> Sizes:

@@ -20,9 +20,10 @@ from gradview.graph.inputs import (
     require_labels,
 )
 from gradview.graph.lowering import Lowered, Seeds, seeds_by_name
+from gradview.graph.recording import Recording
 from gradview.runtime.commands import Execution
 from gradview.runtime.device import Device
-from gradview.runtime.program import CheckedStep, Step, Workspace, evaluate, seen_as, widened
+from gradview.runtime.program import CheckedStep, Step, evaluate, seen_as, widened
 
 
 class CompiledGraph:
@@ -35,10 +36,12 @@ class CompiledGraph:
         self._lowered, self._declared, self.device = lowered, declared, device
         self._schedule = schedule = lowered.schedule
         self.forward_steps, self.backward_steps = tuple(schedule.forward), tuple(schedule.backward)
-        homes = {} if lowered.keep_all else schedule.homes()
-        self._workspace = Workspace.allocated(device, schedule.tensors, homes)
-        self.forward = self._workspace.record(self.forward_steps)
-        self.backward = self._workspace.record(self.backward_steps)
+        self._recording = recording = Recording(lowered, device)
+        self._workspace, self.forward, self.backward = (
+            recording.workspace,
+            recording.forward,
+            recording.backward,
+        )
         # On the reference: every buffer of the latest run, in float64.
         self._exact: dict[str, Array] = {}
         # How many of the two passes the latest run made. Other buffers may hold anything.
@@ -46,6 +49,7 @@ class CompiledGraph:
         self._executions: list[Execution] = []
         # By buffer: the weights, and those whose own numbers are on the device and cannot change.
         self._resident: set[str] = set()
+        self._is_prepared = False
         self._weights = {
             schedule.name_of(value): declared[name]
             for name, value in lowered.inputs.items()
@@ -56,8 +60,8 @@ class CompiledGraph:
 
     @property
     def size_in_bytes(self) -> int:
-        """Of all its buffers."""
-        return sum(buffer.size_in_bytes for buffer in set(self._workspace.buffers.values()))
+        """Of all its buffers, scratch memory included."""
+        return self._workspace.size_in_bytes
 
     def run(self, inputs: Arrays) -> dict[str, Array]:
         """The forward pass. Returns the outputs."""
@@ -77,7 +81,8 @@ class CompiledGraph:
         with self._running:
             self._upload(self._given(inputs) | self._seeds(output_gradients))
             self._passes_made = 0
-            return [self._workspace.check(step) for step in self._schedule.steps]
+            workspace = self._recording.step_by_step()
+            return [workspace.check(step) for step in self._schedule.steps]
 
     def value(self, name: str) -> Array:
         """An input or an output of the latest run, or with `keep_all` any named value."""
@@ -106,7 +111,7 @@ class CompiledGraph:
             self._passes_made = 2
 
     def _device_ms(self, is_backward: bool) -> list[float]:
-        """Each step's time in the latest run of one pass. The reference has none."""
+        """With `keep_all`: each step's time in a pass's latest run. The reference has none."""
         spans = None if self.device.is_reference else self._executions[is_backward].wait()
         return [end - start for start, end in spans or ()]
 
@@ -179,6 +184,7 @@ class CompiledGraph:
             is_fixed = weight is not None and weight.is_fixed_as(array)
             if not (is_fixed and name in self._resident):
                 self._resident.discard(name)
+                self._is_prepared &= weight is None
                 self._workspace.buffers[name].write(as_stored(tensor, array), tensor)
                 self._resident.update([name] * is_fixed)
 
@@ -187,8 +193,15 @@ class CompiledGraph:
         if not self.device.is_reference:
             self._upload(given)
             with interruptible():
+                if not self._is_prepared:
+                    self._recording.preparation.enqueue()
+                    self._is_prepared = True
                 passes = [self.forward, self.backward][: self._passes_made]
-                self._executions = [commands.execute() for commands in passes]
+                if self._lowered.keep_all:  # for `_device_ms`
+                    self._executions = [commands.execute() for commands in passes]
+                else:
+                    for commands in passes:
+                        commands.enqueue()
             return
         steps = self._schedule.steps if is_backward else self.forward_steps
         self._evaluate(steps, {**self._schedule.constants, **given}, {})

@@ -317,7 +317,7 @@ class Graph:
                     named[name] = as_value(result)
         found = {name: results[expression] for name, expression in self._inputs.items()}
         inputs = {name: value for name, value in found.items() if isinstance(value, Value)}
-        return Sized(inputs, named, empties, pinned)
+        return Sized(inputs, named, empties, pinned, tuple(self.weights))
 
     def _declare(self, name: str, declared: Declared) -> Expression:
         self._require_new(name)

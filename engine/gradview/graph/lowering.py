@@ -51,6 +51,8 @@ class Sized(NamedTuple):
     empties: Mapping[str, Array]
     # The inputs whose numbers decided some sizes.
     pinned: Mapping[str, Array]
+    # The inputs that have numbers of their own.
+    weights: tuple[str, ...] = ()
 
 
 class Wishes(NamedTuple):
@@ -65,7 +67,7 @@ class Wishes(NamedTuple):
 
 class Lowered:
     def __init__(self, sized: Sized, outputs: Sequence[str], wishes: Wishes) -> None:
-        inputs, named, self.empties, self.pinned = sized
+        inputs, named, self.empties, self.pinned, weights = sized
         self.inputs, self.outputs, self.keep_all = inputs, outputs, wishes.keep_all
         self.has_gradients = wishes.seeded is not None
         kept = named.keys() if self.keep_all else {*outputs, *(wishes.wrt or ())}
@@ -95,8 +97,12 @@ class Lowered:
             names[gradient_name(name, names)] = gradient
         backward = [*self.seeds.values(), *self.gradients.values()]
         self.schedule = Schedule(names, self.values.values(), backward)
+        self.fuses = wishes.fuse and not self.keep_all
+        # The buffers that seldom change. Whoever wants gradients changes the weights at every step.
+        own_buffers = [self.schedule.name_of(inputs[name]) for name in weights if name in inputs]
+        self.steady = own_buffers if self.fuses and not self.has_gradients else None
         if wishes.fuse:
-            self.schedule.fuse()
+            self.schedule.fuse(self.steady)
 
     def _differentiated(
         self, named: Mapping[str, Value], floats: Mapping[str, Value]

@@ -2,14 +2,16 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping
 
-from gradview.core.activation import Activation, parameters_of
 from gradview.core.pacing import checkpoint
 from gradview.core.tensor import Array, TensorDesc
 from gradview.core.value import Node, Storage, Value, nodes_behind
+from gradview.graph.fusing import with_activation, with_batch_norm
+from gradview.graph.memory import homes_of
 from gradview.runtime.program import Step
+
+_SMALL_BYTES = 2**20
 
 
 class Schedule:
@@ -27,7 +29,7 @@ class Schedule:
         self._unused = (name for n in itertools.count(1) if (name := f"t{n}") not in names)
         self.tensors: dict[str, TensorDesc] = {}
         self.constants: dict[str, Array] = {}
-        self._results: set[str] = set()
+        self.results: set[str] = set()
         self._scheduled: set[Node] = set()
         self.forward, self.backward = self._steps_for(forward), self._steps_for(backward)
 
@@ -50,52 +52,76 @@ class Schedule:
             values = {**node.inputs, **node.outputs}
             names = {field: self.name_of(values[field]) for field in node.desc.tensors}
             steps.append(Step(node.desc, names, node.origin))
-        self._results.update(map(self.name_of, results))
+        self.results.update(map(self.name_of, results))
         return steps
 
-    def fuse(self) -> None:
-        """Moves each activation into the operator before it, if nothing else reads between them."""
+    def fuse(self, weights: Collection[str] | None = None) -> None:
+        """Moves activations and batch norms into the operator before, if nothing reads between.
+
+        A batch norm moves only if `weights` are given, and its numbers are those or constants.
+        """
+        fixed = {*(weights or ()), *self.constants}
+
+        def into(host: Step, step: Step) -> list[Step] | None:
+            if fused := with_activation(host, step):
+                return [fused]
+            return None if weights is None else with_batch_norm(host, step, fixed, self._new_buffer)
+
         readers = Counter(step.names[f] for step in self.steps for f in step.desc.inputs)
-        readers.update(self._results)
+        readers.update(self.results)
         self.forward, self.backward = (
-            self._fused(s, readers) for s in (self.forward, self.backward)
+            self._fused(steps, readers, into) for steps in (self.forward, self.backward)
         )
 
-    def _fused(self, steps: list[Step], readers: Mapping[str, int]) -> list[Step]:
-        kept: list[Step] = []
-        writers: dict[str, int] = {}
+    def _fused(
+        self,
+        steps: list[Step],
+        readers: Mapping[str, int],
+        into: Callable[[Step, Step], list[Step] | None],
+    ) -> list[Step]:
+        # Each is a host, after the steps that were made for it.
+        kept: list[list[Step]] = []
+        writers: dict[str, list[Step]] = {}
         for step in steps:
             between = step.names.get("InputTensor", "")
-            is_only_reader = between in writers and readers[between] == 1
-            if is_only_reader and (fused := _with_activation(kept[writers[between]], step)):
-                kept[writers[between]] = fused
+            own = writers.get(between) if readers[between] == 1 else None
+            if own and (fused := into(own[-1], step)):
+                own[-1:] = fused
                 del self.tensors[between]
             else:
-                writers[step.names[next(iter(step.desc.outputs))]] = len(kept)
-                kept.append(step)
-        return kept
+                kept.append(own := [step])
+            writers[step.written[0]] = own
+        return [step for own in kept for step in own]
+
+    def _new_buffer(self, tensor: TensorDesc, numbers: Array | None) -> str:
+        self.tensors[name := next(self._unused)] = tensor
+        if numbers is not None:
+            self.constants[name] = numbers
+        return name
+
+    def once_for_all(self, weights: Collection[str]) -> list[Step]:
+        """The forward steps that read only constants and `weights`, and whose results are small.
+
+        They need to run only when a weight has changed, but their results then take up memory.
+        """
+        fixed, steps = {*weights, *self.constants}, []
+        for step in self.forward:
+            read = {step.names[field] for field in step.desc.inputs}
+            sizes = (
+                sum(self.tensors[n].size_in_bytes for n in names) for names in (read, step.written)
+            )
+            room, size = sizes
+            if read <= fixed and size <= max(room, _SMALL_BYTES):
+                fixed.update(step.written)
+                steps.append(step)
+        return steps
 
     @property
     def steps(self) -> list[Step]:
         return [*self.forward, *self.backward]
 
     def homes(self) -> dict[str, str]:
-        """For each buffer that can take over the memory of a dead one, the first to have had it."""
-        steps = self.steps
-        last_use = {name: at for at, step in enumerate(steps) for name in step.names.values()}
-        homes: dict[str, str] = {}
-        room: dict[str, int] = {}
-        free: list[str] = []
-        for at, step in enumerate(steps):
-            for name in (step.names[field] for field in step.desc.outputs):
-                size = self.tensors[name].size_in_bytes
-                home = homes[name] = _best_fit(free, room, size) or name
-                room[home] = max(room.get(home, 0), size)
-                free = [other for other in free if other != home]
-            for name in dict.fromkeys(step.names.values()):
-                if last_use[name] == at and name in homes and name not in self._results:
-                    free.append(homes[name])
-        return homes
+        return homes_of(self.steps, self.tensors, self.results)
 
 
 def in_a_buffer_of_its_own(value: Value, others: Iterable[Value]) -> Value:
@@ -103,21 +129,3 @@ def in_a_buffer_of_its_own(value: Value, others: Iterable[Value]) -> Value:
     is_whole = value.tensor.is_packed and value.count == value.storage.tensor.element_count
     is_taken = any(value.storage is other.storage for other in others)
     return value if is_whole and value.storage.node and not is_taken else value.copy()
-
-
-def _best_fit(free: Collection[str], room: Mapping[str, int], size: int) -> str | None:
-    """The smallest that is large enough, or else the largest, which then grows."""
-    return min(free, key=lambda home: (room[home] < size, abs(room[home] - size)), default=None)
-
-
-def _with_activation(host: Step, step: Step) -> Step | None:
-    desc, (field, written) = step.desc, next(iter(host.desc.outputs.items()))
-    if not getattr(desc, "is_fusable", False) or getattr(desc, "ScaleBias", None):
-        return None
-    tensors = (written, *desc.tensors.values())
-    if not all(t.is_packed and t.element_count == written.element_count for t in tensors):
-        return None
-    parameters = {name: getattr(desc, name) for name in parameters_of(type(desc))}
-    fused = host.desc._fused_with(Activation(Type=desc.operator_type, **parameters))
-    names = {**host.names, field: step.names["OutputTensor"]}
-    return replace(host, desc=fused, names=names) if fused else None

@@ -74,8 +74,8 @@ class Network:
         self.write("x0", x)
         self.write("target", target)
         with interruptible():
-            self.forward.execute()
-            self.backward.execute()
+            self.forward.enqueue()
+            self.backward.enqueue()
         return float(self.read("loss").item())
 
     def _known(self, name: str) -> str:

@@ -95,7 +95,7 @@ def copy_box(
 
 def _takes_shaped_kernel(sizes: Sequence[int], tuning: Tuning) -> bool:
     """Each cell is read and written."""
-    return not tuning.is_serial and tuning.is_large([TensorDesc.packed(tuple(sizes))] * 2)
+    return not tuning.is_serial and tuning.is_large([TensorDesc.packed((math.prod(sizes),))] * 2)
 
 
 def _copy_shaped(

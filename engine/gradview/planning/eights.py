@@ -18,6 +18,8 @@ from gradview.planning.source import Macros, assemble
 
 EIGHT = 8
 _EIGHT_BYTES = 16
+# The copy takes as long as reading its bytes this many times.
+_PASSES_TO_COPY = 3.6
 # The copies' offsets then fit any index_t.
 _MOST_BYTES = 2**31
 
@@ -70,7 +72,7 @@ def ways_in_eights(
         return
     arguments = (memories.get(a, a) if isinstance(a, str) else a for a in described.arguments)
     product = replace(product, is_in_eights=True, spare_bytes=product.spare_bytes - taken)
-    copying = len(copies) * LAUNCH_CYCLES + 2.5 * taken / BYTES_PER_CYCLE
+    copying = len(copies) * LAUNCH_CYCLES + _PASSES_TO_COPY * taken / BYTES_PER_CYCLE
     for way in product_ways(product, described._replace(arguments=tuple(arguments)), tuning):
         yield way.after(copying, lambda: [copy.launch(memories[copy.name]) for copy in copies])
 

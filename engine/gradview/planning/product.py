@@ -12,6 +12,12 @@ from gradview.planning.product_sums import Product, team_for, with_blocks
 from gradview.planning.source import assemble
 
 MATRIX_UNITS_FILE = "vendors/nvidia.cl"
+_DRIVERS = {
+    "serial": "common/product_serial.cl",
+    "tiled": "common/product_tiled.cl",
+    "thin": "common/product_thin.cl",
+    "matrix_units": "common/product_matrix_units.cl",
+}
 _FLOAT_BYTES = 4
 # Where tiles would be emptier than this, the plain kernel is the faster one.
 _LEAST_USEFUL_SHARE = 0.02
@@ -72,7 +78,7 @@ def _launches(
 ) -> list[Launch]:
     name, data_type, file, defines, arguments = description
     driver, workers = ("serial", 1) if tuning.is_serial else (tile.driver, workers_of(tile))
-    # A kernel's name says how it works, and a CPU's serial kernel has tiles too.
+    # A CPU's serial kernel has tiles too, and goes by that name.
     name = f"{name}_{tile.driver}"
     sizes: dict[str, int | str] = {
         "KERNEL_NAME": name,
@@ -93,7 +99,7 @@ def _launches(
         "PARTS": tile.parts,
         **({"SUMS_ARE_WHOLE": 1} if product.is_whole else {}),
     }
-    files = [file, f"common/product_{driver}.cl"]
+    files = [file, _DRIVERS[driver]]
     if tuning.is_serial:
         sizes["IS_ONE_BLOCK"] = int(_is_one_block(product, tile))
     if product.is_in_eights:

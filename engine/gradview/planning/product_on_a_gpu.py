@@ -1,4 +1,7 @@
-"""The tiles that a GPU could take for a product, and how many cycles each should last."""
+"""The tiles that a GPU could take for a product, and how many cycles each should last.
+
+The figures are fitted to about 1,200 timings of 130 shapes on an NVIDIA H200.
+"""
 
 from collections.abc import Iterator
 
@@ -12,16 +15,16 @@ _MOST_STAGES = 4
 _MOST_THIN_ROWS = 8
 _MOST_PARTS = 1024
 # A compute unit's, in a cycle, with the fastest tile of each driver.
-_MULTIPLY_ADDS = {"tiled": 83, "matrix_units": 800}
+_MULTIPLY_ADDS = {"tiled": 87, "matrix_units": 750}
+_THIN_CELLS_PER_CYCLE, _COST_OF_A_LEFT_CELL = 5.7, 0.3
 # The whole device's, in a cycle.
-BYTES_PER_CYCLE = 1500
-LAUNCH_CYCLES = 6000
-# A compute unit with half its work-groups runs at 2^-0.3 of its speed, as measured.
-_COST_OF_EMPTY_SEATS = 0.3
+BYTES_PER_CYCLE = 2600
+LAUNCH_CYCLES = 3000
+# A compute unit with half its work-groups runs at 2^-0.5 of its speed.
+_COST_OF_EMPTY_SEATS = 0.5
 # A step cannot end before its loads are back. A tile's start and end cost as much as a few steps.
-_LATENCY_CYCLES = {"tiled": 600, "thin": 900, "matrix_units": 300}
-_STEPS_TO_START = {"tiled": 2, "thin": 2, "matrix_units": 5}
-_THIN_CELLS_PER_CYCLE = 8
+_LATENCY_CYCLES = {"tiled": 620, "thin": 730, "matrix_units": 300}
+_STEPS_TO_START = {"tiled": 1.2, "thin": 0.2, "matrix_units": 4}
 
 
 def tile_choices(product: Product, tuning: Tuning) -> Iterator[tuple[float, ProductTile]]:
@@ -45,12 +48,9 @@ def stages_of(tile: ProductTile, tuning: Tuning) -> int:
 
 def cycles_in_waves(groups: int, resident: int, busy: float, alone: float, tuning: Tuning) -> float:
     """A work-group takes `busy` cycles of a full compute unit, and never under `alone` in all."""
-    per_unit = ceil_div(groups, tuning.compute_units)
-    if per_unit < resident:
-        return max(alone, busy * per_unit * float(resident / per_unit) ** _COST_OF_EMPTY_SEATS)
-    # A last wave that is part empty takes almost as long as a full one.
-    waves = (ceil_div(per_unit, resident) + per_unit / resident) / 2
-    return waves * max(alone, busy * resident)
+    waves, rest = divmod(ceil_div(groups, tuning.compute_units), resident)
+    last = busy * rest * float(resident / max(rest, 1)) ** _COST_OF_EMPTY_SEATS
+    return max(alone, waves * max(alone, busy * resident) + last)
 
 
 def _tiles(product: Product, tuning: Tuning) -> list[ProductTile]:
@@ -61,7 +61,9 @@ def _tiles(product: Product, tuning: Tuning) -> list[ProductTile]:
     # Columns, depth, an item's columns, and slices.
     shapes = [(128, 32, 4, 8), (32, 64, 1, 8)]
     if product.right_terms_are_adjacent:
-        shapes = [(32, 128, 4, 32), (8, 256, 1, 32), (9, 128, 9, 64)]
+        shapes = [(8, 256, 1, 32), *[(32, 128, 4, 32)] * (rows > 2)]
+        # The gradient of a few filters, most often of 3×3 taps.
+        shapes += [(9, 128, 9, 64)] * (product.taps > 1)
     thin = [
         ProductTile(rows, columns, depth, rows, own, slices, resident=4, driver="thin")
         for columns, depth, own, slices in shapes
@@ -91,12 +93,16 @@ def _part_counts(product: Product, tile: ProductTile, tuning: Tuning) -> list[in
 def _cycles(product: Product, tile: ProductTile, tuning: Tuning) -> float:
     steps = product.part_steps(tile) + _STEPS_TO_START[tile.driver]
     if tile.driver == "thin":
-        loads = tile.columns * tile.depth * (1 + tile.rows / tile.item_columns / 4)
+        loads = (
+            tile.columns * tile.depth * (1 + _COST_OF_A_LEFT_CELL * tile.rows / tile.item_columns)
+        )
         step = loads / _THIN_CELLS_PER_CYCLE
     else:
         step = tile.rows * tile.columns * tile.depth / _MULTIPLY_ADDS[tile.driver] / tile.speed
+    if tile.driver != "matrix_units":
+        step += tile.columns * tile.depth * product.cycles_to_find
     groups, alone = product.tiles(tile) * tile.parts, steps * _LATENCY_CYCLES[tile.driver]
     cycles = cycles_in_waves(groups, tile.resident, steps * step, alone, tuning)
     if tile.parts == 1:
         return cycles
-    return cycles + LAUNCH_CYCLES + tile.parts * product.cells * _FLOAT_BYTES / BYTES_PER_CYCLE
+    return cycles + LAUNCH_CYCLES + 2 * tile.parts * product.cells * _FLOAT_BYTES / BYTES_PER_CYCLE

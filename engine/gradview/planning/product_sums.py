@@ -36,6 +36,8 @@ class Product:
     is_in_eights: bool = False
     # Terms that only fill up the eights.
     added_zeros: int = 0
+    # On a GPU: what it costs a compute unit to work out where a cell of the right factor lies.
+    cycles_to_find: float = 0.0
     # The scratch memory that partial sums may take.
     spare_bytes: int = 0
 
@@ -101,6 +103,9 @@ def _is_accurate(tile: ProductTile, product: Product, is_serial: bool) -> bool:
     team = team_for(tile.parts)
     total = additions(ceil_div(tile.parts, team) + team - 1, steps_with_terms)
     if product.is_in_eights:
+        # A tap's channels lie together, and may begin in the middle of a step.
+        steps_of_a_tap = ceil_div(product.terms // product.taps, tile.depth) + 1
+        steps_with_terms = np.minimum(steps_with_terms, taps * steps_of_a_tap)
         per_step = tile.depth // _TERMS_OF_A_UNIT // tile.block_steps
         total += additions(steps * per_step, steps_with_terms * per_step)
         # No sum is too short to count here, since a plain one of 16 terms would round less.

@@ -53,6 +53,11 @@ class CommandList:
             raise InputError(f"the binding is on {device.name}, not on {self.device.name}")
         self._bindings.append(binding)
 
+    def enqueue(self) -> None:
+        """`execute` for a run that nobody times. It is quicker, and `Device.wait` waits for it."""
+        for binding in tuple(self._bindings):
+            binding.enqueue()
+
     def execute(self) -> Execution:
         """Queue every dispatch and return at once."""
         bindings = tuple(self._bindings)

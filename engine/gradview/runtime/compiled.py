@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gradview.core.binding import Extent, by_tensor, owned_tensors, require_fit
 from gradview.core.errors import BindingError
 from gradview.core.launch import Kernel
 from gradview.core.operator import OperatorDesc
-from gradview.core.pacing import PacedLock
 from gradview.runtime.buffer import Buffer
+from gradview.runtime.scratch import ScratchMemory
 
 if TYPE_CHECKING:
     from gradview.runtime.device import Device
+
+T = TypeVar("T")
 
 
 class Dispatch(ABC):
@@ -28,25 +30,42 @@ class Dispatch(ABC):
         """Wait, then give its start and end on the device's clock, had nothing paused it."""
 
 
-# Takes the device's memory objects by tensor name, and returns what queues the operator on them.
-Bind = Callable[[Mapping[str, Any]], Callable[[], Dispatch]]
+class Bound(NamedTuple):
+    """Two ways to queue an operator on its memory: timed, and more cheaply without."""
+
+    dispatch: Callable[[], Dispatch]
+    enqueue: Callable[[], object]
+
+
+class Built(NamedTuple):
+    """`bind` takes the device's memory objects by name: the tensors', and those of `scratch`."""
+
+    kernels: tuple[Kernel, ...]
+    bind: Callable[[Mapping[str, Any]], Bound]
+    scratch: Mapping[str, int] = {}
+    # Then nothing can come between its launches, and it needs no lock.
+    is_one_launch: bool = False
 
 
 class CompiledOperator:
     def __init__(
-        self, device: "Device", desc: OperatorDesc, kernels: tuple[Kernel, ...], bind: Bind
+        self,
+        device: "Device",
+        desc: OperatorDesc,
+        built: Built,
+        shared: ScratchMemory | None = None,
     ) -> None:
-        self.device, self.desc, self._bind = device, desc, bind
-        self.kernels = kernels
+        self.device, self.desc, self._built = device, desc, built
+        self.kernels = built.kernels
         self._owned: dict[str, Buffer] = {}
-        # One dispatch's launches share scratch memory, so another's must not come between them.
-        self._dispatching = PacedLock()
+        self._scratch = shared or ScratchMemory(device)
+        self._scratch.reserve(built.scratch)
 
     def initialize(self, /, **buffers: Buffer | list[Buffer]) -> None:
         """Hand over the inputs flagged OWNED_BY_DML. They are copied, so the buffers may go."""
         for name, buffer in self._checked(buffers, owned_tensors(self.desc)).items():
             tensor = self.desc.tensors[name]
-            with self._dispatching:
+            with self._scratch.in_use:
                 if name not in self._owned:
                     self._owned[name] = self.device.allocate(tensor)
                 self.device._copy(self._owned[name], buffer, tensor.size_in_bytes)
@@ -99,18 +118,31 @@ class Binding:
         ]
         memories = {name: buffer._memory for name, buffer in buffers.items()}
         memories |= {name: stage._memory for name, (_, stage) in self._staged.items()}
-        self._enqueue = operator._bind(memories)
+        scratch = operator._scratch.buffers(operator._built.scratch)
+        memories |= {name: buffer._memory for name, buffer in scratch.items()}
+        self._bound = operator._built.bind(memories)
+        self._is_self_contained = operator._built.is_one_launch and not self._staged
 
     def dispatch(self) -> Dispatch:
         """Queue one run and return at once. Nothing is copied to or from the host.
 
         Under a pacer, long work is waited for slice by slice instead.
         """
+        return self._queue(self._bound.dispatch)
+
+    def enqueue(self) -> None:
+        """`dispatch` for a run that nobody times. It is quicker, and `Device.wait` waits for it."""
+        if self._is_self_contained:
+            self._bound.enqueue()
+        else:
+            self._queue(self._bound.enqueue)
+
+    def _queue(self, launches: Callable[[], T]) -> T:
         device = self.operator.device
-        with self.operator._dispatching:
+        with self.operator._scratch.in_use:
             for view, stage in self._staged.values():
                 device._copy(stage, view, view.size_in_bytes)
-            dispatch = self._enqueue()
+            result = launches()
             for view, stage in self._written:
                 device._copy(view, stage, view.size_in_bytes)
-        return dispatch
+        return result

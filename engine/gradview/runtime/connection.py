@@ -30,10 +30,25 @@ class Connection:
         if work.seconds > SLICE_SECONDS:
             return work.run_paced() if is_paced() else work.queue_all()
         events = [launch.enqueue(0, launch.groups) for launch in work.launches]
-        if is_paced():  # many short dispatches make a long queue too
-            self._unawaited_seconds += work.seconds
-            if self._unawaited_seconds > SLICE_SECONDS:
-                self._unawaited_seconds = 0.0
-                events[-1].wait()
-                checkpoint()
+        if is_paced():
+            self._count(work)
         return [(events[0], events[-1])]
+
+    def run_untimed(self, work: Slicer) -> None:
+        if work.seconds > SLICE_SECONDS:
+            self.run(work)
+            return
+        for launch in work.launches:
+            # A launch that failed is tried again through pyopencl, which explains the failure.
+            if not launch.untimed or launch.untimed():
+                launch.enqueue(0, launch.groups)
+        if is_paced():
+            self._count(work)
+
+    def _count(self, work: Slicer) -> None:
+        """Many short dispatches make a long queue too."""
+        self._unawaited_seconds += work.seconds
+        if self._unawaited_seconds > SLICE_SECONDS:
+            self._unawaited_seconds = 0.0
+            cl.enqueue_marker(self.queue).wait()
+            checkpoint()

@@ -7,14 +7,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from gradview.core.errors import DescriptorError, InputError
-from gradview.core.launch import Kernel
 from gradview.core.operator import OperatorDesc
 from gradview.core.scalars import whole_number
 from gradview.core.tensor import Array, TensorDesc, real_array
 from gradview.core.wording import bytes_text, quoted
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList
-from gradview.runtime.compiled import Bind, CompiledOperator
+from gradview.runtime.compiled import Built, CompiledOperator
+from gradview.runtime.scratch import ScratchMemory
 from gradview.runtime.speed import Speed
 
 
@@ -32,12 +32,15 @@ class Device(ABC):
         return f"<gradview.Device {self.name!r}>"
 
     def compile(self, desc: OperatorDesc) -> CompiledOperator:
+        return self._operator(desc, None)
+
+    def _operator(self, desc: OperatorDesc, shared: ScratchMemory | None) -> CompiledOperator:
         if not isinstance(desc, OperatorDesc):
             raise InputError(f"compile needs an operator descriptor, got {quoted(desc)}")
         # Pydantic's own ways of copying a model skip its validation.
         desc = type(desc)(**desc.model_dump(warnings=False))
         self._require_room({name: tensor.size_in_bytes for name, tensor in desc.tensors.items()})
-        return CompiledOperator(self, desc, *self._compile(desc))
+        return CompiledOperator(self, desc, self._compile(desc), shared)
 
     def command_list(self) -> CommandList:
         return CommandList(self)
@@ -81,7 +84,7 @@ class Device(ABC):
             )
 
     @abstractmethod
-    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]: ...
+    def _compile(self, desc: OperatorDesc) -> Built: ...
 
     @abstractmethod
     def _allocate(self, size_in_bytes: int) -> Any: ...

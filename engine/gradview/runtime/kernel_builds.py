@@ -106,4 +106,5 @@ def _built(program: cl.Program, options: list[str]) -> cl.Program:
 def _build_options(device: cl.Device) -> list[str]:
     # Oclgrind gives 255 for a true comparison once its optimiser has put several into a vector.
     unoptimised = "oclgrind" in device.name.casefold()
-    return ["-cl-std=CL1.2", *["-cl-opt-disable"] * unoptimised]
+    # Without warnings, since NVIDIA's compiler prints their number on the terminal.
+    return ["-cl-std=CL1.2", "-w", *["-cl-opt-disable"] * unoptimised]

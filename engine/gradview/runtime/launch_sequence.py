@@ -11,10 +11,11 @@ from typing import Any
 
 import pyopencl as cl
 
-from gradview.core.launch import Argument, Kernel, Launch, ceil_div
+from gradview.core.launch import Argument, Kernel, Launch, Scratch, ceil_div
 from gradview.core.tuning import Tuning
 from gradview.runtime.kernel_builds import BuiltKernel
 from gradview.runtime.slicing import Sliceable
+from gradview.runtime.untimed import untimed_launch
 
 # On a CPU runtime, one takes 0.3 ms to make.
 _MOST_KERNEL_OBJECTS = 512
@@ -29,11 +30,16 @@ class LaunchSequence:
         kernels: Mapping[Kernel, BuiltKernel],
         resident: Callable[[Argument], Any],
     ) -> None:
-        """`resident` turns scratch memory and tables into buffers."""
+        """`resident` turns tables into buffers."""
         self._kernels, shares = kernels, len(launches) > _MOST_KERNEL_OBJECTS
         # Each launch, and the key of its kernel object.
         self._steps = [(each, each.kernel if shares else n) for n, each in enumerate(launches)]
         distinct = {id(argument): argument for launch in launches for argument in launch.arguments}
+        # Numbered from the largest down, so that operators which share them waste the least.
+        needs = (argument for argument in distinct.values() if isinstance(argument, Scratch))
+        ranked = enumerate(sorted(needs, key=lambda each: -each.size_in_bytes))
+        self._names = {each: f"scratch {n}" for n, each in ranked}
+        self.scratch = {name: each.size_in_bytes for each, name in self._names.items()}
         self._values = {key: resident(argument) for key, argument in distinct.items()}
         self._first = {key: launch for launch, key in reversed(self._steps)}
         self._varying: dict[Kernel | int, set[int]] = {key: set() for key in self._first}
@@ -47,6 +53,7 @@ class LaunchSequence:
         """The result keeps the buffers alive, which OpenCL does not do for a kernel's arguments."""
 
         def value_of(argument: Argument) -> Any:
+            argument = self._names[argument] if isinstance(argument, Scratch) else argument
             return memories[argument] if isinstance(argument, str) else self._values[id(argument)]
 
         objects = {}
@@ -69,11 +76,15 @@ class LaunchSequence:
             largest = self._kernels[launch.kernel].largest_group
             size = launch.work_group_size or min(tuning.work_group_size, largest)
             resident = 1 if tuning.is_serial else _WAVES_ON_A_GPU * tuning.items_per_unit // size
+            groups = ceil_div(launch.work_items, size)
             return Sliceable(
                 (launch.kernel, launch.work_items),
-                ceil_div(launch.work_items, size),
+                groups,
                 tuning.compute_units * max(1, resident),
                 partial(enqueue, launch, key, size),
+                None
+                if self._varying[key]
+                else untimed_launch(queue, objects[key], groups * size, size),
             )
 
         return [sliceable(*step) for step in self._steps]

@@ -13,7 +13,6 @@ from gradview.core.tensor import TensorDesc
 from gradview.planning.product import MATRIX_UNITS_FILE
 from gradview.reference.comparison import compare
 from gradview.runtime.device import Device
-from gradview.runtime.run import run
 
 _FIRST_NVIDIA_GENERATION = 8
 # They fill no tile. A lies along its terms and B across them, so both kinds of load are tried.
@@ -36,6 +35,9 @@ def passes_trial(device: Device) -> bool:
     desc = operator_named("GEMM").create(ATensor=a, BTensor=b)
     inputs = random_inputs(desc, np.random.default_rng(0))
     try:
-        return all(compare(desc, inputs, run(desc, inputs, device=device)).values())
+        buffers = {name: device.upload(inputs[name], t) for name, t in desc.inputs.items()}
+        result = device.allocate(y := desc.outputs["OutputTensor"])
+        device.compile(desc).bind(**buffers, OutputTensor=result).enqueue()
+        return all(compare(desc, inputs, {"OutputTensor": result.read(y)}).values())
     except DeviceError:
         return False

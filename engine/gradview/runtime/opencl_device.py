@@ -12,13 +12,14 @@ import numpy as np
 import pyopencl as cl
 
 from gradview.core.errors import DeviceError, DeviceResetError
-from gradview.core.launch import Argument, Kernel, Launch, Scratch
+from gradview.core.launch import Argument, Kernel, Launch
 from gradview.core.operator import OperatorDesc
+from gradview.core.pacing import SLICE_SECONDS
 from gradview.core.tensor import Array
 from gradview.core.tuning import MATRIX_TILES, Tuning, cpu_tuning, gpu_tuning
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.caches import mend_pocl_cache
-from gradview.runtime.compiled import Bind, Dispatch
+from gradview.runtime.compiled import Bound, Built, Dispatch
 from gradview.runtime.connection import Connection
 from gradview.runtime.device import Device
 from gradview.runtime.forking import claim_opencl
@@ -27,6 +28,8 @@ from gradview.runtime.launch_sequence import LaunchSequence
 from gradview.runtime.matrix_units import has_matrix_units, passes_trial, uses_matrix_units
 from gradview.runtime.slicing import Slicer, Stretch
 from gradview.runtime.speed import Speed, cpu_speed, gpu_speed
+
+_NO_LAUNCH = "OpenCL could not launch a kernel"
 
 
 class _Memory(NamedTuple):
@@ -48,6 +51,12 @@ class _Queued(Dispatch):
             return start, start + busy
 
 
+def _converts_halves(device: cl.Device) -> bool:
+    """A processor converts subnormals exactly, even if its runtime does not promise them."""
+    rounding = cl.device_fp_config.ROUND_TO_NEAREST
+    return "cl_khr_fp16" in device.extensions and bool(device.half_fp_config & rounding)
+
+
 class OpenCLDevice(Device):
     is_reference = False
     speed: Speed
@@ -61,6 +70,7 @@ class OpenCLDevice(Device):
         self._largest_group = min(device.max_work_group_size, device.max_work_item_sizes[0])
         if device.type & cl.device_type.CPU:
             self.tuning = cpu_tuning(units, local_memory).within(self._largest_group)
+            self.tuning = replace(self.tuning, converts_halves=_converts_halves(device))
             self.speed = cpu_speed(units)
         else:
             self.tuning = gpu_tuning(units, local_memory, self._largest_group)
@@ -86,8 +96,13 @@ class OpenCLDevice(Device):
         return self._connection.queue
 
     def wait(self) -> None:
-        with self._using("finish its work") as connection:
+        connection = self._current()
+        try:  # `_using` would take a tenth of a short wait's time
             connection.queue.finish()
+        except cl.Error as error:
+            raise self._explained(
+                connection, f"OpenCL could not finish its work: {error}"
+            ) from error
 
     @contextmanager
     def _using(self, action: str, *makers: Connection) -> Iterator[Connection]:
@@ -125,33 +140,38 @@ class OpenCLDevice(Device):
             f"operators are gone, so run the work again. {failure}"
         )
 
-    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]:
+    def _compile(self, desc: OperatorDesc) -> Built:
         return self.compile_plan(desc._plan, self.speed.seconds_for(desc, at_worst=True))
 
-    def compile_plan(
-        self, plan: Callable[[Tuning], list[Launch]], seconds: float = 0.0
-    ) -> tuple[tuple[Kernel, ...], Bind]:
+    def compile_plan(self, plan: Callable[[Tuning], list[Launch]], seconds: float = 0.0) -> Built:
         """`seconds` is how long its launches may take."""
         with self._using("build a kernel") as connection:
             tuning, launches, kernels = self._fitting(plan, connection)
         sequence = LaunchSequence(launches, kernels, partial(self._resident, connection))
 
-        def bind(memories: Mapping[str, _Memory]) -> Callable[[], Dispatch]:
+        def bind(memories: Mapping[str, _Memory]) -> Bound:
             buffers = {name: memory.buffer for name, memory in memories.items()}
             makers = (memory.connection for memory in memories.values())
             with self._using("bind a kernel", connection, *makers):
                 work = Slicer(sequence.bind(connection.queue, buffers, tuning), seconds)
 
-            def enqueue() -> Dispatch:
-                try:  # `_using` would take a third of a short dispatch's time
+            # `_using` would take a third of a short dispatch's time.
+            def dispatch() -> Dispatch:
+                try:
                     return _Queued(self, connection, self._current(connection).run(work))
                 except cl.Error as error:
-                    failure = f"OpenCL could not launch a kernel: {error}"
-                    raise self._explained(connection, failure) from error
+                    raise self._explained(connection, f"{_NO_LAUNCH}: {error}") from error
 
-            return enqueue
+            def enqueue() -> None:
+                try:
+                    self._current(connection).run_untimed(work)
+                except cl.Error as error:
+                    raise self._explained(connection, f"{_NO_LAUNCH}: {error}") from error
 
-        return tuple(kernels), bind
+            return Bound(dispatch, enqueue)
+
+        is_one_launch = len(launches) == 1 and seconds <= SLICE_SECONDS
+        return Built(tuple(kernels), bind, sequence.scratch, is_one_launch)
 
     def _fitting(
         self, plan: Callable[[Tuning], list[Launch]], connection: Connection
@@ -185,9 +205,7 @@ class OpenCLDevice(Device):
             self.tuning = replace(self.tuning, matrix_tiles=())
 
     def _resident(self, connection: Connection, argument: Argument) -> Any:
-        """Scratch memory and tables become buffers."""
-        if isinstance(argument, Scratch):
-            return self.allocate(argument.size_in_bytes)._memory.buffer
+        """A table becomes a buffer."""
         if isinstance(argument, np.ndarray):
             flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
             with self._using("copy a table", connection):

@@ -4,21 +4,28 @@ Graphs compile to programs. DxDispatch models, optimisers and lessons written as
 from the start, since they may write in place or at byte offsets.
 """
 
-from collections.abc import Iterable, Mapping
+import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from gradview import reference
+from gradview.core.launch import Launch
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, TensorDesc
+from gradview.core.tuning import Tuning
 from gradview.reference.comparison import Comparison, compare
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList
 from gradview.runtime.compiled import Binding, CompiledOperator
 from gradview.runtime.device import Device
+from gradview.runtime.scratch import ScratchMemory
+
+if TYPE_CHECKING:
+    from gradview.runtime.opencl_device import OpenCLDevice
 
 
 @dataclass(frozen=True)
@@ -32,12 +39,37 @@ class Step:
     # In bytes, for tensors that do not start where their buffer does.
     offsets: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def written(self) -> list[str]:
+        return [self.names[name] for name in self.desc.outputs]
+
     def __str__(self) -> str:
         outputs, inputs = (
             ", ".join(self.names[name] for name in tensors)
             for tensors in (self.desc.outputs, self.desc.inputs)
         )
         return f"{outputs} = {self.desc.operator_type}({inputs})"
+
+
+class Chain(Hashable, Protocol):
+    """Operators that one plan computes together."""
+
+    @property
+    def descs(self) -> Sequence[OperatorDesc]: ...
+
+    def plan(self, tuning: Tuning) -> list[Launch]: ...
+
+
+@dataclass(frozen=True)
+class ChainedSteps:
+    """One dispatch for several steps. `names` has the buffers of its inputs and its result."""
+
+    chain: Chain
+    names: Mapping[str, str]
+
+    @property
+    def written(self) -> list[str]:
+        return [self.names["result"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +96,8 @@ class Workspace:
 
     def __init__(self, device: Device, buffers: Mapping[str, Buffer]) -> None:
         self.device, self.buffers = device, buffers
-        self._compiled: dict[OperatorDesc, CompiledOperator] = {}
+        self._compiled: dict[OperatorDesc | Chain, CompiledOperator] = {}
+        self._scratch = ScratchMemory(device)
 
     @classmethod
     def allocated(
@@ -79,22 +112,48 @@ class Workspace:
         own = {name: device.allocate(size) for name, size in sizes.items()}
         return cls(device, {name: own[homes.get(name, name)] for name in tensors})
 
+    def over(self, buffers: Mapping[str, Buffer]) -> "Workspace":
+        """With other buffers, and the operators that are compiled already."""
+        other = copy.copy(self)
+        other.buffers = buffers
+        return other
+
     def views(self, step: Step) -> dict[str, Buffer]:
         return {
             tensor: self.buffers[name].view(step.offsets.get(tensor, 0))
             for tensor, name in step.names.items()
         }
 
-    def bind(self, step: Step) -> Binding:
-        if step.desc not in self._compiled:
-            self._compiled[step.desc] = self.device.compile(step.desc)
-        return self._compiled[step.desc].bind(**self.views(step))
+    @property
+    def size_in_bytes(self) -> int:
+        named = sum(buffer.size_in_bytes for buffer in set(self.buffers.values()))
+        return named + self._scratch.size_in_bytes
 
-    def record(self, steps: Iterable[Step]) -> CommandList:
+    def bind(self, step: Step | ChainedSteps) -> Binding:
+        if isinstance(step, Step):
+            return self.compile(step).bind(**self.views(step))
+        return Binding(self.compile(step), {own: self.buffers[n] for own, n in step.names.items()})
+
+    def record(self, steps: Iterable[Step | ChainedSteps]) -> CommandList:
+        for step in (steps := list(steps)):  # all first, so that scratch memory is made only once
+            self.compile(step)
         commands = self.device.command_list()
         for step in steps:
             commands.record(self.bind(step))
         return commands
+
+    def compile(self, step: Step | ChainedSteps) -> CompiledOperator:
+        work, device = step.desc if isinstance(step, Step) else step.chain, self.device
+        if work in self._compiled:
+            return self._compiled[work]
+        if not isinstance(work, OperatorDesc):  # it goes by its last operator
+            device = cast("OpenCLDevice", device)
+            seconds = sum(device.speed.seconds_for(desc, at_worst=True) for desc in work.descs)
+            built = device.compile_plan(work.plan, seconds)
+            operator = CompiledOperator(device, work.descs[-1], built, self._scratch)
+        else:
+            operator = device._operator(work, self._scratch)
+        return self._compiled.setdefault(work, operator)
 
     def read(self, step: Step, tensors: Mapping[str, TensorDesc]) -> dict[str, Array]:
         """Those of `tensors` that the step binds, as they stand now."""

@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 
 from gradview import reference
-from gradview.core.launch import Kernel
 from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import Array, view_of
 from gradview.reference.blocks import Box
 from gradview.runtime.buffer import Buffer
-from gradview.runtime.compiled import Bind, Dispatch
+from gradview.runtime.compiled import Bound, Built, Dispatch
 from gradview.runtime.device import Device
 
 
@@ -34,7 +33,7 @@ class ReferenceDevice(Device):
     def wait(self) -> None:
         """Its work is done by the time that it is queued."""
 
-    def _compile(self, desc: OperatorDesc) -> tuple[tuple[Kernel, ...], Bind]:
+    def _compile(self, desc: OperatorDesc) -> Built:
         def evaluate(memories: Mapping[str, Array]) -> Dispatch:
             views = {name: view_of(memories[name], tensor) for name, tensor in desc.tensors.items()}
             # The lock is not held in between, where a pacer may pause this work.
@@ -52,7 +51,7 @@ class ReferenceDevice(Device):
                     views[name][...] = values
             return _Finished()
 
-        return (), lambda memories: partial(evaluate, memories)
+        return Built((), lambda memories: Bound(*[partial(evaluate, memories)] * 2))
 
     def _allocate(self, size_in_bytes: int) -> Array:
         return np.zeros(size_in_bytes, np.uint8)

@@ -30,6 +30,8 @@ class Sliceable(NamedTuple):
     wave: int
     # Takes the first work-group and their number.
     enqueue: Callable[[int, int], cl.Event]
+    # Queues all of them without an event, and returns OpenCL's status.
+    untimed: Callable[[], int] | None = None
 
 
 @dataclass

@@ -59,7 +59,7 @@ class Optimizer:
             steps = (s for name in self._parameters for s in self._steps(name, learning_rate))
             self._updates[learning_rate] = self._workspace.record(steps)
         self._workspace.buffers["step count"].write(np.array([step], np.uint32))
-        self._updates[learning_rate].execute()
+        self._updates[learning_rate].enqueue()
 
     def state(self) -> dict[str, Array]:
         """The parameters and what is remembered of them, by name."""

@@ -100,7 +100,7 @@ class Trainer(BatchDescent):
         for name, values in self.weights().items():
             scorer.write(name, values)
         scorer.write("x0", self.examples.held_out_input)
-        scorer.forward.execute()
+        scorer.forward.enqueue()
         result = self.examples.corrected(scorer.read(f"x{len(scorer.layers)}"))
         activity = {
             number: np.mean(scorer.read(f"x{number}") > 0, axis=(0, 2, 3))

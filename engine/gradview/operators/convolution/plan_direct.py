@@ -21,12 +21,12 @@ _MOST_SUMS, _MOST_OUTPUTS, _MOST_ROWS = 64, 16, 8
 _MOST_TAPS_ON_AN_AXIS, _MOST_PATCH_ROWS, _MOST_BLOCK_CHANNELS = 16, 96, 32
 # In multiply-adds. A longer loop would not stay in the cache for instructions.
 _LONGEST_LOOP, _SHORTEST_LOOP = 2048, 256
-_WORKERS = 128
-# A compute unit's.
-_REGISTERS, _LANES = 2**16, 128
+_WORKERS, _MANY_SUMS = 128, 48
+# A compute unit's. These figures are fitted as those of planning/product_on_a_gpu.py are.
+_REGISTERS, _INSTRUCTIONS_PER_CYCLE, _MOST_RESIDENT = 2**16, 76, 16
 # In multiply-adds.
-_COST_OF_A_CELL, _COST_OF_A_WEIGHT, _COST_OF_A_STORE = 5, 0.5, 10
-_LATENCY_CYCLES = 700
+_COST_OF_A_CELL, _COST_OF_A_WEIGHT, _COST_OF_A_STORE = 3, 0.14, 26
+_CYCLES_TO_LOAD, _CYCLES_FOR_WEIGHTS = 600, 1100
 
 
 class _Axis(NamedTuple):
@@ -86,7 +86,10 @@ def _way(
     count = groups * output_blocks * ceil_div(places, workers)
     multiply_adds = across.taps * len(shifts) * outputs
     is_short = (is_backward and columns > 1) or multiply_adds <= _LONGEST_LOOP
-    unrolled = min(4, blocks[0], ceil_div(_SHORTEST_LOOP, multiply_adds))
+    sums, is_one_block = math.prod(item), blocks == (channels, False)
+    is_in_memory = sums >= _MANY_SUMS and not is_one_block and not blocks[1]
+    # A power of two: unrolling by three, NVIDIA's compiler (driver 580) runs past the loop's end.
+    unrolled = power_of_two_from(min(4, blocks[0], _SHORTEST_LOOP / multiply_adds))
     macros: dict[str, int | str] = {
         "IS_BACKWARD": int(is_backward),
         "TAP_ROWS": down.taps,
@@ -100,6 +103,7 @@ def _way(
         "PATCH_ROWS": max(shifts) - min(shifts) + 1,
         "BLOCK_CHANNELS": blocks[0],
         "BLOCKS_ARE_COLUMNS": int(blocks[1]),
+        "TOTALS_ARE_IN_MEMORY": int(is_in_memory),
         "CHANNELS_UNROLLED": unrolled,
         "COLUMNS_UNROLLED": across.taps if is_short else 1,
         "OUTPUT_BLOCKS": output_blocks,
@@ -107,13 +111,16 @@ def _way(
         "WORKERS": workers,
     }
 
-    cells, sums = across.taps * len(set(shifts)), math.prod(item)
+    cells = across.taps * len(set(shifts))
     work = multiply_adds + _COST_OF_A_CELL * cells + _COST_OF_A_WEIGHT * taps * outputs
     work = channels * work + _COST_OF_A_STORE * sums
-    registers = 40 + sums * (1 if blocks == (channels, False) else 2)
-    resident = min(_REGISTERS // (registers * workers), tuning.items_per_unit // workers, 16)
-    alone = work + _LATENCY_CYCLES * (1 + channels / unrolled)
-    cycles = cycles_in_waves(count, resident, work * workers / _LANES / 0.8, alone, tuning)
+    registers = 50 + int(sums * (1.7 if is_one_block or is_in_memory else 2.7))
+    resident = min(_REGISTERS // (registers * workers), _MOST_RESIDENT)
+    waits = _CYCLES_TO_LOAD * channels / unrolled + _CYCLES_FOR_WEIGHTS * ceil_div(
+        channels, blocks[0]
+    )
+    busy = work * workers / _INSTRUCTIONS_PER_CYCLE
+    cycles = cycles_in_waves(count, resident, busy, work + waits, tuning)
     cycles = max(cycles, desc.cost.bytes_moved / BYTES_PER_CYCLE)
     return Way(cycles, partial(_launches, desc, macros, count, workers))
 

@@ -28,8 +28,10 @@ if TYPE_CHECKING:
 
 # Fewer channels than this do not fill a tile's depth by themselves.
 _CHANNELS_FOR_A_RUN = 12
-# On a GPU: how much longer a step takes when it works out each term's tap.
-_COST_OF_FINDING_TAPS = 1.15
+# On a GPU, for each cell of a window: if a step has one tap, and if each term has its own.
+_CYCLES_TO_FIND_A_CELL, _CYCLES_TO_FIND_A_TAP = 0.1, 0.33
+# Rearranging a filter takes as long as reading its bytes this many times.
+_PASSES_TO_ARRANGE = 20
 _MATRIX_DEPTH = 32
 
 
@@ -44,6 +46,7 @@ def as_product(desc: "ConvolutionDesc") -> Product:
         run_length=channels * taps // runs,
         runs=runs,
         right_terms_are_adjacent=x.element_strides[1] < x.element_strides[-1],
+        cycles_to_find=(_CYCLES_TO_FIND_A_CELL if runs > 1 else _CYCLES_TO_FIND_A_TAP) * (taps > 1),
         taps=taps,
         fewest_taps=math.prod(fewest_taps(desc, axis) for axis in range(desc.DimensionCount)),
     )
@@ -51,11 +54,18 @@ def as_product(desc: "ConvolutionDesc") -> Product:
 
 def ways_as_product(desc: "ConvolutionDesc", tuning: Tuning) -> Iterator[Way]:
     product = replace(as_product(desc), spare_bytes=scratch_limit(desc.tensors.values()))
-    yield from _with_channels_first(desc, product, tuning)
+    if tuning.is_serial or not _has_long_rows_of_taps(desc):
+        yield from _with_channels_first(desc, product, tuning)
     if not tuning.is_serial:
         yield from _with_taps_first(desc, product, tuning)
     if suits_matrix_units(desc.data_type, tuning):
         yield from _in_eights(desc, product, tuning)
+
+
+def _has_long_rows_of_taps(desc: "ConvolutionDesc") -> bool:
+    """As a weight gradient has, whose filter is as large as its input."""
+    is_wide = desc.FilterTensor.Sizes[-1] > desc.OutputTensor.Sizes[-1]
+    return is_wide and desc.InputTensor.element_strides[-1] == 1
 
 
 def _described(
@@ -73,25 +83,24 @@ def _with_channels_first(
     x, _, *others = (described := _described(desc, w)).arguments
     taken = w.size_in_bytes * len(copies)
     product = replace(product, spare_bytes=product.spare_bytes - taken)
-    cycles = len(copies) * LAUNCH_CYCLES + 8 * taken / BYTES_PER_CYCLE
+    cycles = len(copies) * LAUNCH_CYCLES + _PASSES_TO_ARRANGE * taken / BYTES_PER_CYCLE
     for way in product_ways(product, described._replace(arguments=(x, memory, *others)), tuning):
         yield way.after(cycles, lambda: copies)
 
 
 def _with_taps_first(desc: "ConvolutionDesc", product: Product, tuning: Tuning) -> Iterator[Way]:
-    """The filter is read as it lies. A weight gradient's is as large as the input."""
-    x, w, inputs = desc.InputTensor, desc.FilterTensor, input_axis(desc)
-    is_wide = w.Sizes[-1] > desc.OutputTensor.Sizes[-1] and x.element_strides[-1] == 1
+    """The filter is read as it lies, which saves a launch."""
+    w, inputs = desc.FilterTensor, input_axis(desc)
     product = replace(
         product,
         runs=1,
+        cycles_to_find=_CYCLES_TO_FIND_A_TAP * (product.taps > 1),
         run_length=product.terms,
         left_terms_are_adjacent=product.taps > 1 or w.element_strides[inputs] == 1,
-        right_terms_are_adjacent=is_wide
+        right_terms_are_adjacent=_has_long_rows_of_taps(desc)
         or (product.taps == 1 and product.right_terms_are_adjacent),
     )
-    for way in product_ways(product, _described(desc, TAPS_COME_FIRST=1), tuning):
-        yield way._replace(cycles=way.cycles * (_COST_OF_FINDING_TAPS if product.taps > 1 else 1))
+    return product_ways(product, _described(desc, TAPS_COME_FIRST=1), tuning)
 
 
 def _in_eights(desc: "ConvolutionDesc", product: Product, tuning: Tuning) -> Iterator[Way]:

@@ -1,5 +1,6 @@
 """Writing the cells that indices name."""
 
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from gradview.operators.indexing.base import TABLE, Indexed, Indices, regrouped
 from gradview.operators.indexing.gathering import GatherElementsDesc, GatherNdDesc
 from gradview.operators.indexing.shapes import IndicesAxes, InputAxes, index_tensor
 from gradview.operators.movement.base import Movement, draw_sizes
+from gradview.planning.copying import Box, box_in, copy_box
 from gradview.planning.lookups import Lookup, plan_lookup, plan_scatter
 
 _USUAL_CLASSES = 10
@@ -246,4 +248,10 @@ class OneHotDesc(Indexed):
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
         tensors = ("ValuesTensor", "IndicesTensor", "OutputTensor")
-        return [plan_lookup("one_hot", self, self._lookup, tensors, tuning)]
+        if not tuning.is_large([y := self.OutputTensor]):
+            return [plan_lookup("one_hot", self, self._lookup, tensors, tuning)]
+        off = Box("ValuesTensor", [0] * y.rank)
+        return [
+            copy_box(self, y.Sizes, off, box_in(self, "OutputTensor"), tuning),
+            plan_lookup("switch_on", self, replace(self._lookup, picks=1), tensors, tuning),
+        ]

@@ -118,6 +118,10 @@ class Pointwise(OperatorDesc):
         return {name: getattr(self, name) for name in parameters_of(type(self))}
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
+        return plan_pointwise(self, tuning, *self._cell())
+
+    def _cell(self) -> tuple[list[str], dict[str, float], list[str]]:
+        """The statements for one cell, the numbers that they name, and the files that they use."""
         parameters = self._parameters()
         statements, result, includes = [], self._expression(), [*self.includes]
         if self.data_type not in FLOAT_TYPES:
@@ -130,7 +134,7 @@ class Pointwise(OperatorDesc):
             parameters |= fused.parameters
             result = activation_call(fused.Type, [result, *fused.parameters])
             includes.append(ACTIVATIONS_FILE)
-        return plan_pointwise(self, tuning, [*statements, f"return {result}"], parameters, includes)
+        return [*statements, f"return {result}"], parameters, includes
 
 
 class Unary(Pointwise):

@@ -30,15 +30,36 @@ def plan_pointwise(
     The parameters have the operator's data type, unless `parameter_type` names another.
     """
     parameter_type = parameter_type or desc.data_type
-    (output,) = desc.outputs.values()
-    inputs = {_operand_name(field): tensor for field, tensor in desc.inputs.items()}
+    declared = [f"{value_type(parameter_type)} {name}" for name in parameters]
+    text = cell_function(desc, "cell", declared, statements, includes)
+    work = Part("generated from the operator's definition", text)
+    inputs = {_operand_name(field): (field, tensor) for field, tensor in desc.inputs.items()}
+    (result,), numbers = desc.outputs.items(), [*parameters.values()]
+    return launches_for_cells(work, inputs, result, numbers, desc.data_type, parameter_type, tuning)
+
+
+def launches_for_cells(
+    work: Part,
+    operands: Mapping[str, tuple[str, TensorDesc]],
+    result: tuple[str, TensorDesc],
+    parameters: Sequence[float],
+    data_type: TensorDataType,
+    parameter_type: TensorDataType,
+    tuning: Tuning,
+) -> list[Launch]:
+    """`work` defines `cell`. Each of its `operands` is a tensor, and the name that binds it."""
+    inputs, output = {name: tensor for name, (_, tensor) in operands.items()}, result[1]
     tensors = [*inputs.values(), output]
     are_packed, count = all(tensor.is_packed for tensor in tensors), output.element_count
     macros: dict[str, int | str] = {}
     layouts = []
-    # A CPU's compiler makes no vectors of FLOAT16's conversions.
-    if are_packed and tuning.repays_serial_kernel(count) and not any(map(_is_half, tensors)):
-        driver, lanes = "by_cell", 1
+    has_halves = any(map(_is_half, tensors))
+    if (
+        are_packed
+        and tuning.repays_serial_kernel(count)
+        and (tuning.converts_halves or not has_halves)
+    ):
+        driver, lanes, macros = "by_cell", 1, {"CONVERTS_HALVES": 1} if has_halves else {}
     elif are_packed:
         lanes = _PACKET_BYTES // max(tensor.dtype.itemsize for tensor in tensors)
         driver, items = "packed", lanes * tuning.packets
@@ -48,18 +69,15 @@ def plan_pointwise(
         driver, count, items, layouts = "strided", count // lanes, 1, [places]
 
     rows = [_row(n, *each, lanes) for n, each in enumerate([*inputs.items(), ("result", output)])]
-    operands = [*(f"OF({name})" for name in inputs), *(f"p[{n}]" for n in range(len(parameters)))]
+    values = [*(f"OF({name})" for name in inputs), *(f"p[{n}]" for n in range(len(parameters)))]
     macros |= {"INPUTS(DO)": " ".join(rows[:-1]), "RESULT(DO)": rows[-1]}
-    macros["CELL(OF)"] = f"cell({', '.join(operands)})"
-    macros["PARAMETER"] = scalar = value_type(parameter_type)
-    declared = [f"{scalar} {name}" for name in parameters]
-    work = _cell_function(desc, inputs, declared, statements, includes)
-    kernel = assemble(
-        f"pointwise_{driver}", desc.data_type, [work, f"pointwise/{driver}.cl"], macros
-    )
+    macros["CELL(OF)"] = f"cell({', '.join(values)})"
+    macros["PARAMETER"] = value_type(parameter_type)
+    kernel = assemble(f"pointwise_{driver}", data_type, [work, f"pointwise/{driver}.cl"], macros)
     dtype = parameter_type.dtype
-    table = np.array([*parameters.values(), 0], np.float32 if dtype.kind == "f" else dtype)
-    arguments: tuple[Argument, ...] = (*desc.inputs, *desc.outputs, table, *layouts)
+    table = np.array([*parameters, 0], np.float32 if dtype.kind == "f" else dtype)
+    names = [name for name, _ in (*operands.values(), result)]
+    arguments: tuple[Argument, ...] = (*names, table, *layouts)
     if driver == "by_cell":
         return _in_whole_groups(kernel, arguments, count, tuning.streaming_group_size)
     # Each cell that fills no chunk needs a work item, even where a work-group is only one.
@@ -94,22 +112,25 @@ def _row(number: int, name: str, tensor: TensorDesc, lanes: int) -> str:
     return f"DO({number}, {name}, {element}, {value}, {storage}, {bits_type(lanes, tensor)})"
 
 
-def _cell_function(
+def cell_function(
     desc: OperatorDesc,
-    inputs: Mapping[str, TensorDesc],
+    name: str,
     parameters: Sequence[str],
     statements: Sequence[str],
     includes: Sequence[str],
-) -> Part:
+) -> str:
     (output,) = desc.outputs.values()
-    declared = [f"{value_type(tensor.DataType)} {name}" for name, tensor in inputs.items()]
+    declared = [
+        f"{value_type(tensor.DataType)} {_operand_name(field)}"
+        for field, tensor in desc.inputs.items()
+    ]
     declared += parameters
     lines = [
         *(f'#include "{file}"' for file in includes),
         f"// {desc.operator_type}, for one cell.",
-        f"{value_type(output.DataType)} cell({', '.join(declared)})",
+        f"{value_type(output.DataType)} {name}({', '.join(declared)})",
         "{",
         *(f"    {statement};" for statement in statements),
         "}\n",
     ]
-    return Part("generated from the operator's definition", "\n".join(lines))
+    return "\n".join(lines)

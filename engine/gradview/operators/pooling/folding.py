@@ -123,7 +123,7 @@ class UnfoldDesc(_Folding, Movement):
         return {"OutputTensor": self._column_sizes(self.InputTensor.Sizes)}
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [plan_folding(self, "unfold", self.InputTensor, self.OutputTensor)]
+        return [plan_folding(self, "unfold", self.InputTensor, self.OutputTensor, tuning)]
 
     def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
         (batch, row, column), sizes = cells, self.InputTensor.Sizes
@@ -197,7 +197,7 @@ class FoldDesc(_Folding):
         return self.InputTensor.element_count
 
     def _plan(self, tuning: Tuning) -> list[Launch]:
-        return [plan_folding(self, "fold", self.OutputTensor, self.InputTensor)]
+        return [plan_folding(self, "fold", self.OutputTensor, self.InputTensor, tuning)]
 
     def _terms(self, inputs: Arrays, output: str, cells: Cells) -> Terms:
         sizes = self.OutputTensor.Sizes

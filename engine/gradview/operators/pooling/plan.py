@@ -25,6 +25,8 @@ _MOST_TERMS_PER_ITEM = 64
 _NARROWEST_FOR_ROWS = 16
 # A CPU's kernels hold a row on the stack, and unroll a window's row.
 _LONGEST_ROW, _WIDEST_WINDOW = 2**14, 16
+# A FLOAT16 gradient has its whole plane there.
+_LARGEST_PLANE = 2**16
 
 
 def summing(desc: OperatorDesc, tuning: Tuning, name: str, setting: int) -> Launch:
@@ -69,8 +71,12 @@ def _by_planes(desc: OperatorDesc, tuning: Tuning, name: str, setting: int = 0) 
     _, down, across = axes
     macros = index_macro(desc.tensors.values(), 8 * _reach(axes))  # a vector has eight windows
     overlapping = ceil_div(down.window, down.stride) * ceil_div(across.window, across.stride)
+    has_room = dy is None or down.size * across.size <= _LARGEST_PLANE
     suits = (
-        desc.data_type is TensorDataType.FLOAT32
+        (
+            desc.data_type is TensorDataType.FLOAT32
+            or (desc.data_type is TensorDataType.FLOAT16 and has_room)
+        )
         and all(t.rank == 4 and t.element_strides[-1] == 1 for t in desc.tensors.values())
         and down.dilation == across.dilation == 1
         and planes >= tuning.compute_units
@@ -88,6 +94,7 @@ def _by_planes(desc: OperatorDesc, tuning: Tuning, name: str, setting: int = 0) 
         "SHAPE": shape,
         "ITEM_ROWS": 1,
         "IS_GRADIENT": int(dy is not None),
+        "INPUT_HEIGHT": down.size,
         "INPUT_WIDTH": across.size,
     }
     kernel = assemble(name, desc.data_type, ["pooling/serial.cl"], defines)
@@ -95,7 +102,9 @@ def _by_planes(desc: OperatorDesc, tuning: Tuning, name: str, setting: int = 0) 
     return Launch(kernel, operands, planes, 1)
 
 
-def plan_folding(desc: OperatorDesc, name: str, picture: TensorDesc, columns: TensorDesc) -> Launch:
+def plan_folding(
+    desc: OperatorDesc, name: str, picture: TensorDesc, columns: TensorDesc, tuning: Tuning
+) -> Launch:
     axes = [*(_FLAT._replace(size=n) for n in picture.Sizes[:2]), *pooled_axes(desc, picture.Sizes)]
     (per_batch, per_tap, per_window), rows = columns.element_strides, []
     for number, axis in reversed([*enumerate(axes)]):
@@ -104,11 +113,18 @@ def plan_folding(desc: OperatorDesc, name: str, picture: TensorDesc, columns: Te
         steps = per_tap, {0: per_batch, 1: per_tap}.get(number, per_window)
         rows.append((_struct(axis), picture.element_strides[number], *steps, period))
         per_tap, per_window = per_tap * axis.window, per_window * axis.window_count
-    kernel = assemble(name, desc.data_type, ["pooling/folding.cl"], {})
     windows, cells = (
         math.prod(a.window_count for a in axes),
         desc.tensors["OutputTensor"].element_count,
     )
+    fixed: dict[str, int | str] = {}
+    if tuning.is_large([picture, columns]):
+        fixed = {
+            "FOLDED_SHAPE": initialiser(rows[::-1]),
+            "RANK": len(rows),
+            "WINDOWS": f"{windows}u",
+        }
+    kernel = assemble(name, desc.data_type, ["pooling/folding.cl"], fixed)
     counts = np.int32(len(axes)), np.uint32(windows), np.uint32(cells)
     return Launch(kernel, (*desc.tensors, table_of(rows[::-1]), *counts), cells)
 

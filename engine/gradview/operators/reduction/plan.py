@@ -11,7 +11,9 @@ from gradview.operators.pointwise.plan import plan_pointwise
 from gradview.planning.chunks import plan_cells
 from gradview.planning.groups import Grouping
 from gradview.planning.in_registers import launch_in_registers
+from gradview.planning.layout import merged_axes
 from gradview.planning.reduction import Reduction
+from gradview.planning.source import assemble
 
 _TENSORS = ("InputTensor", "OutputTensor")
 _SUM_MODES = ("SUM", "L1", "SUM_SQUARE", "AVERAGE", "L2", "LOG_SUM")
@@ -20,6 +22,8 @@ _LARGEST, _LAST_OF_EQUALS, _INDEX_32, _INDEX_64, _ONE_HOT = 1, 2, 4, 8, 16
 _EXPONENTIALS = Reduction("reduction/sum_of_exponentials.cl", state_bytes=4)
 _PEAK, _SUM, _LOG_SUM_EXP, _REST = range(4)
 _EXPONENTIALS_BYTES = 8
+# For a CPU's kernel, whose work item has a whole row.
+_SHORTEST_ROW, _LONGEST_ROW = 32, 2**20
 
 
 def plan_reduce(
@@ -68,6 +72,10 @@ def _plan_exponentials(
     file = "reduction/softmax_in_registers.cl"
     defines = {"ONLY_LOG_SUM": int(mode == _LOG_SUM_EXP), "IS_LOG_SOFTMAX": int(mode == _REST)}
     grouping = Grouping([x, y], axes)
+    if mode == _SUM and tuning.is_serial and tuning.is_large([x, y]) and _has_long_rows(grouping):
+        files = ["reduction/softmax_serial.cl"]
+        kernel = assemble("softmax_serial", x.DataType, files, grouping.macros(1))
+        return [Launch(kernel, _TENSORS, grouping.groups, 1)]
     if held := launch_in_registers("exponentials_held", file, defines, grouping, _TENSORS, tuning):
         return [held]
 
@@ -81,3 +89,10 @@ def _plan_exponentials(
         file = "reduction/softmax.cl"
         launches.append(plan_cells("softmax", file, defines, tensors, y, operands, tuning))
     return launches
+
+
+def _has_long_rows(grouping: Grouping) -> bool:
+    is_gapless = all(
+        merged_axes(*each) == [(grouping.members, 1)] for each in grouping.shapes[1::2]
+    )
+    return is_gapless and _SHORTEST_ROW <= grouping.members <= _LONGEST_ROW

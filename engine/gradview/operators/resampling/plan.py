@@ -30,7 +30,8 @@ _MOST_UNROLLED_TAPS = PLAIN_SUM_TERMS + 1
 _TAPS_FOR_A_TEAM = 2**10
 _TAPS_PER_WORKER = 64
 # Sums that resampling/channels_last.cl keeps apart, so that no addition waits for the one before.
-_VECTORS_ABREAST = 8
+# With this many, a pixel of up to 256 channels is read from end to end.
+_VECTORS_ABREAST = 32
 _TAPS_PER_TURN = 16  # as in resampling/many_taps.cl
 
 

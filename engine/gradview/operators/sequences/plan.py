@@ -8,8 +8,10 @@ from gradview.core.enums import FLOAT_TYPES
 from gradview.core.launch import Argument, Kernel, Launch, Scratch, ceil_div, power_of_two_from
 from gradview.core.operator import OperatorDesc
 from gradview.core.tuning import Tuning
+from gradview.planning.chunks import chunk_macros, lanes_for
 from gradview.planning.copying import bits_of, layouts_of
 from gradview.planning.fixed import index_macro
+from gradview.planning.layout import along
 from gradview.planning.source import Macros, assemble
 
 _SHORTEST_CHUNK = 64
@@ -17,6 +19,7 @@ _BATCH = 8  # as in sequences/sequences.cl
 _PARTIAL_BYTES = 16
 # Where a team would go round more often, a few long lines are better cut into chunks.
 _MOST_TURNS = 32
+_CELLS_PER_WORKER, _SMALLEST_TEAM = 16, 8
 PHILOX_WORDS = 4
 
 
@@ -62,12 +65,20 @@ def plan_scan(
     strides = [tensor.element_strides[axis] for tensor in (x, y)]
     scan = np.array([lines, length, chunk_length, is_decreasing, *strides], np.uint64)
     starts = layouts_of(x, y, without=axis)
-    team = min(tuning.tile_workers, power_of_two_from(length / _BATCH))
-    is_busy = length <= _MOST_TURNS * team * _BATCH or lines >= tuning.compute_units
-    if team > 1 and strides == [1, 1] and is_busy and tuning.is_large([x, y]):
-        shape = {"LINES": lines, "LENGTH": length, "IS_DECREASING": int(is_decreasing)}
-        sharing: Macros = {"TEAM": team, "WORKERS": tuning.tile_workers, **index_macro([x, y])}
-        kernel = _kernel("scan_by_teams", desc, adds, "scan_by_teams", **shape, **sharing)
+    if strides == [1, 1] and tuning.is_large([x, y]) and (team := _team(lines, length, tuning)) > 1:
+        others = [n for n in range(x.rank) if n != axis]
+        shapes = ([along(axes, x.Sizes, t) for t in (x, y)] for axes in ([axis], others))
+        macros: Macros = {
+            **chunk_macros(lanes_for(length, x, tuning), x, *shapes),
+            **index_macro([x, y]),
+            "LINES": lines,
+            "LENGTH": length,
+            "IS_DECREASING": int(is_decreasing),
+            "CELLS": _CELLS_PER_WORKER,
+            "TEAM": team,
+            "WORKERS": tuning.tile_workers,
+        }
+        kernel = _kernel("scan_by_teams", desc, adds, "scan_by_teams", **macros)
         shared = (x_name, y_name, starts, np.int32(is_exclusive))
         return [Launch(kernel, shared, lines * team, tuning.tile_workers)]
 
@@ -78,3 +89,11 @@ def plan_scan(
         launches.append(Launch(kernel, (x_name, partials, scan, starts), carried))
     arguments = (x_name, y_name, partials, scan, starts, np.int32(is_exclusive))
     return [*launches, Launch(_kernel("scan_chunks", desc, adds), arguments, lines * chunks)]
+
+
+def _team(lines: int, length: int, tuning: Tuning) -> int:
+    """The workers for a line. Few have less to tell each other, but may leave a GPU idle."""
+    wanted = min(length / _CELLS_PER_WORKER, max(_SMALLEST_TEAM, tuning.busy_items / lines))
+    team = min(tuning.tile_workers, power_of_two_from(wanted))
+    is_slow = length > _MOST_TURNS * team * _CELLS_PER_WORKER and lines < tuning.compute_units
+    return 1 if is_slow else team

@@ -40,7 +40,7 @@ class _Passes:
 
     def run(self, arrays: Mapping[str, Array]) -> None:
         write_to(self.workspace, self.plan, arrays)
-        self._commands.execute()
+        self._commands.enqueue()
 
     def read(self, name: str) -> Array:
         return read_from(self.workspace, self.plan, name)
