@@ -30,3 +30,18 @@ kernel void pointwise_last_cells(OPERANDS, uint first, uint count)
         RESULT(STORE_ONE)
     }
 }
+
+// For tensors that are broadcast. A work-group stays within one row of each, so STEP(n) is 1 or 0.
+#if defined(STEP)
+#define IN_ROW(n) (OFFSET(0, n, work_group() * get_local_size(0)) + STEP(n) * get_local_id(0))
+#define LOAD_IN_ROW(n, name, element, value, storage, bits) \
+    const value name##_one = LOAD_##storage(name, IN_ROW(n));
+#define STORE_IN_ROW(n, name, element, value, storage, bits) \
+    STORE_##storage(name, IN_ROW(n), CELL(ONE));
+
+kernel void pointwise_along_rows(OPERANDS)
+{
+    INPUTS(LOAD_IN_ROW)
+    RESULT(STORE_IN_ROW)
+}
+#endif

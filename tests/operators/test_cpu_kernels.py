@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gradview as gv
+from gradview.bench import jobs
 from gradview.core.sampling import random_inputs
 from gradview.core.tuning import expecting
 from gradview.operators.convolution import plan_serial
@@ -42,7 +43,7 @@ ALONG_THE_FILTER = {
 
 @pytest.fixture
 def cpu(device, monkeypatch):
-    specialise(monkeypatch, device, "cpu")
+    specialise(monkeypatch, device, "cpu", converts_halves=device.tuning.converts_halves)
     monkeypatch.setattr(plan_serial, "_LEAST_SHARE", 0)
     return device
 
@@ -111,12 +112,51 @@ def test_small_work_is_tuned_only_for_many_runs():
         (gv.AveragePoolingGradDesc, "average_pooling_grad_serial"),
     ],
 )
-@pytest.mark.parametrize("stride", [1, 2, 4])
-def test_pooling_by_planes(operator, kernel, stride, cpu):
+@pytest.mark.parametrize(
+    ("stride", "data_type"), [(1, "FLOAT32"), (2, "FLOAT32"), (4, "FLOAT32"), (2, "FLOAT16")]
+)
+def test_pooling_by_planes(operator, kernel, stride, data_type, cpu):
     desc = operator.of_sizes((2, 2, 7, 75), (3, 3), Strides=(2, stride), **PADDED)
+    desc = desc.with_data_type(data_type)
     assert_tuned(desc, cpu, kernel)
     # Ties, also with the padding's stand-ins.
     inputs = random_inputs(desc, np.random.default_rng(0))
     if "InputTensor" in inputs:
         inputs["InputTensor"] = np.where(inputs["InputTensor"] > 1, 1, -np.inf)
     assert_agrees(desc, inputs, cpu)
+
+
+@pytest.mark.parametrize(
+    ("members", "data_type"), [(37, "FLOAT32"), (1000, "FLOAT16"), (5003, "FLOAT32")]
+)
+def test_softmax_by_rows(members, data_type, cpu):
+    desc = gv.ActivationSoftmaxDesc.of_sizes(6, members).with_data_type(data_type)
+    assert_tuned(desc, cpu, "softmax_serial")
+    x = random_inputs(desc, np.random.default_rng(0))["InputTensor"]
+    x[0, 3], x[1, -1], x[2], x[3, 1:], x[4, -2] = np.nan, np.inf, -np.inf, -np.inf, np.nan
+    assert_agrees(desc, {"InputTensor": x}, cpu)
+
+
+def test_broadcasting_along_rows(cpu):
+    assert_tuned(jobs.bias_addition((2, 3, 16, 24)).desc, cpu, "pointwise_along_rows")
+
+
+def test_every_float16_is_read_and_every_tie_between_two_is_rounded(cpu):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = np.sort(halves[np.isfinite(halves)]).astype(np.float32)
+    ties = np.append((finite[1:] + finite[:-1]) / 2, np.float32([65520, -65520]))
+    floats = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf)])
+    for x, to in ((halves, "FLOAT32"), (floats, "FLOAT16")):
+        desc = gv.CastDesc(
+            InputTensor=gv.TensorDesc.packed(x.shape, x.dtype.name.upper()),
+            OutputTensor=gv.TensorDesc.packed(x.shape, to),
+        )
+        with np.errstate(over="ignore"):
+            expected = x.astype(to.lower())
+        np.testing.assert_array_equal(
+            gv.run(desc, {"InputTensor": x}, device=cpu)["OutputTensor"], expected
+        )
+
+
+def test_a_vector_times_a_wide_matrix(cpu):
+    assert_tuned(gv.GemmDesc.of_sizes(2, 70, 1101), cpu, "gemm_tiled")

@@ -55,6 +55,7 @@ NORMALIZATIONS = {
 @pytest.mark.slow
 def test_kernels_that_move_chunks(kernel, kind, device, monkeypatch):
     specialise(monkeypatch, device, kind)
+    monkeypatch.setattr("gradview.operators.reduction.plan._has_long_rows", lambda _: False)
     assert_tuned(NORMALIZATIONS[kernel].desc, device, kernel)
 
 

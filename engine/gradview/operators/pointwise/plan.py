@@ -1,5 +1,6 @@
 """Plans operators that compute each output cell from the same cell of their inputs."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,9 +12,11 @@ from gradview.core.operator import OperatorDesc
 from gradview.core.tensor import TensorDesc
 from gradview.core.tuning import Tuning
 from gradview.planning.chunks import bits_type, cell_chunks
+from gradview.planning.layout import along, memory_order, merged_axes, offset_macro
 from gradview.planning.source import assemble, value_type
 
 _PACKET_BYTES = 16
+_SHORTEST_ROW = 128
 _USUAL_NAMES = {"InputTensor": "x", "InputGradientTensor": "dy"}
 
 
@@ -54,12 +57,13 @@ def launches_for_cells(
     macros: dict[str, int | str] = {}
     layouts = []
     has_halves = any(map(_is_half, tensors))
-    if (
-        are_packed
-        and tuning.repays_serial_kernel(count)
-        and (tuning.converts_halves or not has_halves)
-    ):
-        driver, lanes, macros = "by_cell", 1, {"CONVERTS_HALVES": 1} if has_halves else {}
+    goes_by_cell = tuning.is_serial and (tuning.converts_halves or not has_halves)
+    halves: dict[str, int | str] = {"CONVERTS_HALVES": 1} if has_halves else {}
+    group = None
+    if goes_by_cell and are_packed and tuning.repays_serial_kernel(count):
+        driver, lanes, macros = "by_cell", 1, halves
+    elif goes_by_cell and not are_packed and (found := _along_rows(tensors, tuning)):
+        driver, lanes, group, macros = "by_cell", 1, found[0], found[1] | halves
     elif are_packed:
         lanes = _PACKET_BYTES // max(tensor.dtype.itemsize for tensor in tensors)
         driver, items = "packed", lanes * tuning.packets
@@ -78,11 +82,31 @@ def launches_for_cells(
     table = np.array([*parameters, 0], np.float32 if dtype.kind == "f" else dtype)
     names = [name for name, _ in (*operands.values(), result)]
     arguments: tuple[Argument, ...] = (*names, table, *layouts)
+    if group:
+        return [Launch(replace(kernel, name="pointwise_along_rows"), arguments, count, group)]
     if driver == "by_cell":
         return _in_whole_groups(kernel, arguments, count, tuning.streaming_group_size)
     # Each cell that fills no chunk needs a work item, even where a work-group is only one.
     work_items = max(ceil_div(count, items), output.element_count % lanes)
     return [Launch(kernel, (*arguments, np.uint32(count)), work_items)]
+
+
+def _along_rows(
+    tensors: Sequence[TensorDesc], tuning: Tuning
+) -> tuple[int, dict[str, int | str]] | None:
+    """A work-group's size and the macros, if all rows are long, and gapless or of one cell."""
+    sizes, order = tensors[-1].Sizes, memory_order(tensors[-1])
+    shapes = [along(order, sizes, tensor) for tensor in tensors]
+    lengths, steps = zip(*((merged_axes(*shape) or [(1, 0)])[-1] for shape in shapes), strict=True)
+    length, sizes_to_try = (
+        math.gcd(*lengths),
+        range(tuning.streaming_group_size, _SHORTEST_ROW - 1, -8),
+    )
+    group = next((size for size in sizes_to_try if length % size == 0), None)
+    if not (group and max(steps) == 1 and tuning.is_large(tensors)):
+        return None
+    choices = " : ".join(f"(n) == {n} ? {step}" for n, step in enumerate(steps))
+    return group, {**offset_macro(*shapes), "STEP(n)": f"({choices} : 0)"}
 
 
 def _in_whole_groups(
