@@ -89,12 +89,10 @@ INLINE void finish_row(global element_t *to, const float *sums, int count, float
     }
     for (int next = 0; next < count; next += 8) {
         const long at = min(next, count - 8);
-        float lanes[8];
-        vstore8(vload8(0, sums + at) + bias, 0, lanes);
+        Eight results = {vload8(0, sums + at) + bias};
+        FUSE_VECTOR(float8, results.all, fused);
         UNROLLED(i, 8)
-            lanes[i] = FUSED(lanes[i], fused);
-        UNROLLED(i, 8)
-            STORE(to + at * step, i * step, lanes[i]);
+            STORE(to + at * step, i * step, results.lane[i]);
     }
 }
 

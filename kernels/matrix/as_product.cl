@@ -1,6 +1,7 @@
 // A large GEMM, described to common/product.cl.
 
 #include "matrix/shape.cl"
+#include "common/eights.cl"
 
 constant Gemm g = SHAPE;
 
@@ -32,28 +33,29 @@ INLINE float right(OPERANDS, index_t matrix, index_t column, uint run, index_t k
     return LOAD(b, cell_of(&g, &g.b, matrix, k, column));
 }
 
-INLINE float result_of(OPERANDS, index_t matrix, index_t row, index_t column, float sum)
+INLINE float scaled(OPERANDS, index_t matrix, index_t row, index_t column, float sum)
 {
     float value = alpha * sum;
     if (ADDS_C)
         value += beta * LOAD(c, cell_of(&g, &g.c, matrix, row, column));
-    return FUSED(value, fused);
+    return value;
 }
 
 INLINE void finish(OPERANDS, index_t matrix, index_t row, index_t column, const float *sums)
 {
     UNROLLED(i, 4) if (ROWS % 4 == 0 || row + i < ROWS)
         STORE_RESULT(y, cell_of(&g, &g.y, matrix, row + i, column),
-                     result_of(OPERAND_NAMES, matrix, row + i, column, sums[i]));
+                     FUSED(scaled(OPERAND_NAMES, matrix, row + i, column, sums[i]), fused));
 }
 
 // A CPU finishes eight neighbours in a row at once. It can only if no store comes between loads.
 #define FINISHES_EIGHT
 INLINE void finish_eight(OPERANDS, index_t matrix, index_t row, index_t column, const float *sums)
 {
-    float results[8];
+    Eight results;
     UNROLLED(i, 8)
-        results[i] = result_of(OPERAND_NAMES, matrix, row, column + i, sums[i]);
+        results.lane[i] = scaled(OPERAND_NAMES, matrix, row, column + i, sums[i]);
+    FUSE_VECTOR(float8, results.all, fused);
     UNROLLED(i, 8)
-        STORE_RESULT(y, cell_of(&g, &g.y, matrix, row, column + i), results[i]);
+        STORE_RESULT(y, cell_of(&g, &g.y, matrix, row, column + i), results.lane[i]);
 }

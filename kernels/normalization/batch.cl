@@ -19,7 +19,6 @@ kernel void batch_normalization(global const element_t *x, global const element_
     READ(biases, bias, 4, MY_CELL);
     values.all = (values.all - means.all) / sqrt(variances.all + epsilon);
     values.all = scales.all * values.all + biases.all;
-    UNROLLED(i, LANES)
-        values.lane[i] = FUSED(values.lane[i], fused);
+    FUSE_VECTOR(JOIN(float, VECTOR_SUFFIX), values.all, fused);
     WRITE(values, y, 5, MY_CELL);
 }

@@ -19,10 +19,10 @@ kernel void batch_training(global const element_t *x, global element_t *y,
     if (added)
         READ(others, added, 4, MY_CELL);
     NORMALIZE(values, moments[MY_CELL(5, ACCESS(5) == SAME_CELL ? 0 : i)], true, epsilon);
-    UNROLLED(i, LANES) {
-        const float shifted = values.lane[i] * scales.lane[i] + biases.lane[i];
-        values.lane[i] = FUSED(added ? shifted + others.lane[i] : shifted, fused);
-    }
+    values.all = values.all * scales.all + biases.all;
+    if (added)
+        values.all += others.all;
+    FUSE_VECTOR(JOIN(float, VECTOR_SUFFIX), values.all, fused);
     WRITE(values, y, 1, MY_CELL);
 }
 

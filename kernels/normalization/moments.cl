@@ -53,7 +53,6 @@ INLINE void find_moments(float centre, State sums, uint members, Moments *moment
             READ(other, bias, 3, place);                               \
             UNROLLED(i, LANES) (values).lane[i] += other.lane[i];      \
         }                                                              \
-        UNROLLED(i, LANES)                                             \
-            (values).lane[i] = FUSED((values).lane[i], fused);         \
+        FUSE_VECTOR(JOIN(float, VECTOR_SUFFIX), (values).all, fused);  \
         WRITE(values, y, 1, place);                                    \
     } while (0)

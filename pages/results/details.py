@@ -47,6 +47,8 @@ def _kernel_source(run: CheckedRun) -> None:
     for kernel in {kernel.source: kernel for kernel in run.kernels}.values():
         names = ", ".join(f"`{each.name}`" for each in run.kernels if each.source == kernel.source)
         st.caption(f"{names} ran. These lines do the work ({kernel.work.title}).")
+        if kernel.uses_matrix_units:
+            st.caption("It used this GPU's matrix units, through the vendor's own instructions.")
         st.code(kernel.work.text, "c", line_numbers=True)
         with st.expander("The rest of what the compiler got"):
             for header in kernel.headers:

@@ -5,6 +5,7 @@ import pytest
 
 import gradview as gv
 from gradview.bench import jobs
+from gradview.core.activation import fusable_operators
 from gradview.core.sampling import random_inputs
 from gradview.core.tuning import expecting
 from gradview.operators.convolution import plan_serial
@@ -160,3 +161,15 @@ def test_every_float16_is_read_and_every_tie_between_two_is_rounded(cpu):
 
 def test_a_vector_times_a_wide_matrix(cpu):
     assert_tuned(gv.GemmDesc.of_sizes(2, 70, 1101), cpu, "gemm_tiled")
+
+
+@pytest.mark.one_device
+@pytest.mark.parametrize("name", fusable_operators())
+def test_every_activation_fuses_on_vectors(name, device, monkeypatch):
+    specialise(monkeypatch, device, "gpu" if device.is_gpu else "cpu")
+    fused = {"Type": name, **fusable_operators()[name].settings[0]}
+    if name == "ELEMENT_WISE_CLIP":
+        desc = gv.GemmDesc.of_sizes(16, 8, 32, FusedActivation=fused)
+    else:
+        desc = gv.BatchNormalizationDesc.of_sizes((2, 3, 16), (1, 3, 1), FusedActivation=fused)
+    assert_tuned(desc, device)

@@ -1,5 +1,7 @@
 """Ties, saturation, exact long sums, and the rules of quantised operators."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,8 @@ def test_a_long_sum_is_exact_and_wraps_round(kind, device, monkeypatch):
     """Its terms are odd and as large as can be, so a float would lose them."""
     if kind:
         specialise(monkeypatch, device, kind)
+    else:
+        monkeypatch.setattr(device, "tuning", replace(device.tuning, specialise_from=2**40))
     desc = gv.MatrixMultiplyIntegerDesc.like(gv.GemmDesc.of_sizes(8, 33_101, 16), data_type="UINT8")
     assert (device.compile(desc).kernels[0].name == "quantized_tiled") == bool(kind)
     inputs = {name: np.full(tensor.Sizes, 255) for name, tensor in desc.inputs.items()}

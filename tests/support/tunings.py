@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gradview.core.launch import Part
+from gradview.core.launch import MATRIX_UNITS_FILE, Part
 from gradview.core.sampling import random_inputs
 from gradview.core.tuning import MATRIX_TILES, cpu_tuning, gpu_tuning
 from gradview.planning import source
-from gradview.planning.product import MATRIX_UNITS_FILE
 from gradview.runtime.matrix_units import has_matrix_units
 from support.operators import assert_agrees
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from gradview.cli.options import DeviceOption, JsonOption, device_for
+from gradview.cli.progress import progress_bar
 from gradview.core.errors import InputError
 from gradview.core.wording import quoted
 
@@ -35,13 +36,10 @@ def bench(
     as_json: JsonOption = False,
 ) -> None:
     """Time operators and networks beside the device's limits, and beside PyTorch if installed."""
-    from rich.console import Console
-    from rich.progress import track
-
     from gradview.bench.cases import MANY_RUNS, Benchmark, cases_matching, random_cases
     from gradview.bench.inference import Inference
     from gradview.bench.report import as_data, as_markdown
-    from gradview.bench.runner import Bench
+    from gradview.bench.runner import Bench, Result
 
     if (model and only) or (sizes is not None and not model):
         raise InputError("--sizes goes with --model, and --filter does not")
@@ -59,11 +57,11 @@ def bench(
     else:
         cases = cases_matching(only)
     runner = Bench(device_for(device))
-    console = Console(stderr=True)
-    progress = track(
-        cases, "Timing", console=console, transient=True, disable=not console.is_terminal
-    )
-    results = [runner.measure(case) for case in progress]
+    results: list[Result] = []
+    with progress_bar() as advance:
+        for case in cases:
+            advance(len(results) / len(cases), case.name)
+            results.append(runner.measure(case))
     data = as_data(runner, results)
     print(json.dumps(data, indent=1) if as_json else as_markdown(data))
     if any(result.wrong for result in results):

@@ -6,10 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
 from gradview.cli.options import device_for
+from gradview.cli.progress import progress_bar
 from gradview.core.errors import InputError
 from gradview.core.wording import bytes_text, listed
 from gradview.formats.dxdispatch.writer import MODEL_FILE
@@ -115,16 +113,7 @@ def _reported(
 
 
 def _swept(candidate: Candidate, case: Case, wishes: Wishes) -> SweepReport:
-    console = Console(stderr=True)
-    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=1)
-
-        def advance(share: float, text: str) -> None:
-            bar.update(task, completed=share, description=text)
-
+    with progress_bar() as advance:
         return sweep_of(candidate, case.desc, case.inputs, wishes, advance)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from gradview.cli.progress import progress_bar
 from gradview.core.errors import InputError
 from gradview.core.tensor import Array
 from gradview.core.wording import quoted
@@ -18,14 +19,10 @@ StepsOption = Annotated[int, typer.Option(metavar="N", help="How many updates to
 
 
 def take_steps(step: Callable[[], None], count: int, doing: str) -> None:
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    for _ in track(
-        range(count), doing, console=console, transient=True, disable=not console.is_terminal
-    ):
-        step()
+    with progress_bar() as advance:
+        for done in range(count):
+            advance(done / count, doing)
+            step()
 
 
 def require_target(

@@ -12,6 +12,7 @@ import numpy as np
 import typer
 
 from gradview.cli.onnx_options import Feeding, assigned, range_named
+from gradview.cli.progress import showing_progress
 from gradview.cli.values import MOST_CELLS_PRINTED, agreement, nested, typed_tensor, written
 from gradview.core.errors import InputError
 from gradview.core.tensor import Array, index_of
@@ -56,7 +57,9 @@ def run_model(
     if writing.range:
         shading = replace(range_named("--output-range", writing.range), is_bgr=feeding.is_bgr)
     wanted = (*model.body.outputs, *(name for names in targets.values() for name in names))
-    compiled = _graph_for(model, wanted).compile(inputs, device=device)
+    with showing_progress():
+        runs = options.iterations * options.repeats
+        compiled = _graph_for(model, wanted).compile(inputs, device=device, runs=runs)
     times, results = [], {}
     for _ in range(options.iterations):
         start = time.perf_counter()
@@ -104,10 +107,11 @@ def differentiate_model(
         name := asked.output or outputs[0], _tensors_of(model), "--of: there is no tensor"
     )
     graph = _graph_for(model, [name])
-    value = graph.run(inputs, device)[name]
-    seed, subject = _seed(name, value, asked)
-    compiled = graph.compile(inputs, seed, wrt=asked.wrt, device=device)
-    gradients = compiled.gradients(inputs, seed)
+    with showing_progress():
+        value = graph.run(inputs, device)[name]
+        seed, subject = _seed(name, value, asked)
+        compiled = graph.compile(inputs, seed, wrt=asked.wrt, device=device)
+        gradients = compiled.gradients(inputs, seed)
     checked = compiled.check(inputs, seed) if compares and not device.is_reference else None
     if save:
         write_whole(save, as_npz({name: value} | {f"d:{n}": g for n, g in gradients.items()}))

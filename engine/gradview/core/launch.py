@@ -11,6 +11,7 @@ from gradview.core.tensor import Array, TensorDesc
 
 # A sum of n terms may round 4√n times, so this many and one more can be added in any order.
 PLAIN_SUM_TERMS = 16
+MATRIX_UNITS_FILE = "vendors/nvidia.cl"
 
 
 class Part(NamedTuple):
@@ -31,6 +32,10 @@ class Kernel:
     source: str
     work: Part = field(default=Part("", ""), compare=False, repr=False)
     headers: tuple[Part, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def uses_matrix_units(self) -> bool:
+        return any(part.title == MATRIX_UNITS_FILE for part in self.headers)
 
 
 @dataclass(frozen=True, eq=False)

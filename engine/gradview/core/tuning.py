@@ -6,7 +6,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from gradview.core.errors import InputError
 from gradview.core.tensor import TensorDesc
+from gradview.core.wording import quoted
 
 # A CPU core's: two vectors of eight.
 MULTIPLY_ADDS_PER_CYCLE = 16
@@ -16,6 +20,12 @@ _SUMS_PER_UNIT = 128
 _MOST_EASING = 2**12
 _SHAPES_PER_BUILD = 64
 _expected_runs = ContextVar("expected_runs", default=1)
+
+
+def checked_runs(runs: object) -> int:
+    if isinstance(runs, bool) or not isinstance(runs, int | np.integer) or runs < 1:
+        raise InputError(f"runs must be a whole number from 1 on, got {quoted(runs)}")
+    return int(runs)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from gradview.core.errors import InputError
 from gradview.core.operator import OperatorDesc, Role, operator_named, tensor_lists, tensor_roles
 from gradview.core.pacing import paced
 from gradview.core.tensor import Array, TensorDesc, values_for
-from gradview.core.tuning import expecting
+from gradview.core.tuning import checked_runs, expecting
 from gradview.core.value import Value, add_node
 from gradview.core.wording import quoted
 from gradview.graph.compiled import CompiledGraph
@@ -255,8 +255,7 @@ class Graph:
         `keep_all` keeps every named value and its gradient, and lets no buffer be used twice.
         `runs` is about how often it will run. The more often, the more kernels are worth tuning.
         """
-        if isinstance(runs, bool) or not isinstance(runs, int | np.integer) or runs < 1:
-            raise InputError(f"runs must be a whole number from 1 on, got {quoted(runs)}")
+        runs = checked_runs(runs)
         seeded = seeded_outputs(output_gradients, self.outputs, gradients or wrt is not None)
         sources = None if wrt is None else (wrt,) if isinstance(wrt, str) else tuple(wrt)
         wishes, arrays = Wishes(seeded, sources, fuse, keep_all), self._arrays(inputs)
@@ -265,7 +264,7 @@ class Graph:
             fitting = (c for own, c in self._compiled if own == key and not c._outgrown_by(arrays))
             if (compiled := next(fitting, None)) is None:
                 lowered = Lowered(self._sized(inputs), self.outputs, wishes)
-                with expecting(int(runs)):
+                with expecting(runs):
                     compiled = CompiledGraph(lowered, dict(self._declared), chosen)
             others = [each for each in self._compiled if each[1] is not compiled]
             self._compiled = [*others, (key, compiled)][-_COMPILATIONS_KEPT:]

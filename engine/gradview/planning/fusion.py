@@ -2,6 +2,7 @@
 
 The host's kernel includes `common/activations.cl`, takes `global const float *fused`, and stores
 `FUSED(value, fused)`. Parameters are data, so changing one needs no compiler.
+`FUSE_VECTOR` changes a whole vector in place, for which a CPU has much quicker functions.
 """
 
 from collections.abc import Sequence
@@ -35,7 +36,15 @@ def activation_functions() -> str:
 
 
 def fused_macro(activation: Activation | None) -> dict[str, str]:
-    return {"FUSED(x, p)": call_with_table(activation.Type) if activation else "(x)"}
+    if not activation:
+        return {"FUSED(x, p)": "(x)", "FUSE_VECTOR(type, cells, p)": ""}
+    operator = fusable_operators()[activation.Type]
+    named = (f", {name} = (p)[{index}]" for index, name in enumerate(parameters_of(operator)))
+    in_place = f"const type x = (cells){''.join(named)}; (cells) = {operator.expression};"
+    return {
+        "FUSED(x, p)": call_with_table(activation.Type),
+        "FUSE_VECTOR(type, cells, p)": f"do {{ {in_place} }} while (0)",
+    }
 
 
 def fused_parameters(activation: Activation | None) -> Array:

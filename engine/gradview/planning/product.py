@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from gradview.core.enums import TensorDataType
-from gradview.core.launch import Argument, Launch, Scratch, Way, ceil_div
+from gradview.core.launch import MATRIX_UNITS_FILE, Argument, Launch, Scratch, Way, ceil_div
 from gradview.core.tuning import MULTIPLY_ADDS_PER_CYCLE, ProductTile, Tuning
 from gradview.planning.product_on_a_gpu import stages_of, tile_choices, workers_of
 from gradview.planning.product_sums import Product, team_for, with_blocks
 from gradview.planning.source import assemble
 
-MATRIX_UNITS_FILE = "vendors/nvidia.cl"
 _DRIVERS = {
     "serial": "common/product_serial.cl",
     "tiled": "common/product_tiled.cl",

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from gradview.core.errors import DescriptorError, InputError
 from gradview.core.operator import OperatorDesc
 from gradview.core.scalars import whole_number
 from gradview.core.tensor import Array, TensorDesc, real_array
+from gradview.core.tuning import checked_runs, expecting
 from gradview.core.wording import bytes_text, quoted
 from gradview.runtime.buffer import Buffer
 from gradview.runtime.commands import CommandList
@@ -31,8 +33,10 @@ class Device(ABC):
     def __repr__(self) -> str:
         return f"<gradview.Device {self.name!r}>"
 
-    def compile(self, desc: OperatorDesc) -> CompiledOperator:
-        return self._operator(desc, None)
+    def compile(self, desc: OperatorDesc, *, runs: int | None = None) -> CompiledOperator:
+        """`runs` is about how often it will run. The more often, the sooner tuning repays."""
+        with nullcontext() if runs is None else expecting(checked_runs(runs)):
+            return self._operator(desc, None)
 
     def _operator(self, desc: OperatorDesc, shared: ScratchMemory | None) -> CompiledOperator:
         if not isinstance(desc, OperatorDesc):

@@ -1,16 +1,12 @@
 """Whether a GPU has matrix units that we can reach, and whether they give the right sums."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pyopencl as cl
 
 from gradview.core.errors import DeviceError
-from gradview.core.launch import Launch
 from gradview.core.operator import operator_named
 from gradview.core.sampling import random_inputs
 from gradview.core.tensor import TensorDesc
-from gradview.planning.product import MATRIX_UNITS_FILE
 from gradview.reference.comparison import compare
 from gradview.runtime.device import Device
 
@@ -23,10 +19,6 @@ def has_matrix_units(device: cl.Device) -> bool:
     if "cl_nv_device_attribute_query" not in device.extensions:
         return False
     return bool(device.compute_capability_major_nv >= _FIRST_NVIDIA_GENERATION)
-
-
-def uses_matrix_units(launches: Iterable[Launch]) -> bool:
-    return any(part.title == MATRIX_UNITS_FILE for each in launches for part in each.kernel.headers)
 
 
 def passes_trial(device: Device) -> bool:

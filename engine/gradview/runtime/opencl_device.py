@@ -25,7 +25,7 @@ from gradview.runtime.device import Device
 from gradview.runtime.forking import claim_opencl
 from gradview.runtime.kernel_builds import BuiltKernel
 from gradview.runtime.launch_sequence import LaunchSequence
-from gradview.runtime.matrix_units import has_matrix_units, passes_trial, uses_matrix_units
+from gradview.runtime.matrix_units import has_matrix_units, passes_trial
 from gradview.runtime.slicing import Slicer, Stretch
 from gradview.runtime.speed import Speed, cpu_speed, gpu_speed
 
@@ -180,7 +180,9 @@ class OpenCLDevice(Device):
         largest = self._largest_group
         while True:
             launches = plan(tuning := self.tuning.within(largest))
-            if not self._trusts_matrix_units and uses_matrix_units(launches):
+            if not self._trusts_matrix_units and any(
+                each.kernel.uses_matrix_units for each in launches
+            ):
                 self._try_matrix_units()
                 continue
             distinct = dict.fromkeys(launch.kernel for launch in launches)

@@ -51,7 +51,8 @@ def create(image: Array, scale: int, fused: bool) -> list[gv.OperatorDesc]:
 
 
 def compile_all(device: gv.Device, descs: list[gv.OperatorDesc]) -> Operators:
-    operators = [device.compile(desc) for desc in descs]
+    # Work that will run often repays kernels that are built for its sizes.
+    operators = [device.compile(desc, runs=1000) for desc in descs]
     return operators  # noqa: RET504
 
 
