@@ -21,7 +21,7 @@ def suite(device: str, filter_widget: dict[str, Any]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", key="performance_controls"):
         words = st.text_input(
             "Cases whose name has these words",
-            help="As for `gradview bench --filter`: “gemm”, “pooling f16”. Empty means all.",
+            help="Such as “gemm”, “pooling f16” or “training”. Empty means all.",
             width=280,
             **filter_widget,
         )
@@ -65,6 +65,7 @@ def _show(device: str) -> None:
         table(rows)
     note(
         "“Of copy” is a case's bytes per second as a share of a plain copy's. “Of peak” is its "
-        "arithmetic as a share of the most that the device can do. Transfers are not part of “ms”."
+        "arithmetic as a share of the most that the device can do in FLOAT32. "
+        "Transfers are not part of “ms”."
     )
     download("Download (.json)", "benchmark.json", json.dumps(data, indent=1).encode())

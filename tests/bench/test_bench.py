@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gradview as gv
-from gradview.bench import jobs, networks
-from gradview.bench.cases import Baseline, Benchmark, all_cases, cases_matching
+from gradview.bench import jobs, moving_cases, networks
+from gradview.bench.cases import Baseline, Benchmark, all_cases, cases_matching, random_cases
 from gradview.bench.inference import Inference
 from gradview.bench.report import as_data, as_markdown
 from gradview.bench.roofline import Roofline
@@ -55,6 +55,8 @@ SMALL_JOBS = [
     jobs.convolution(4, 3, 70, 6, 3, 2),
     jobs.depthwise(4, 7, 9, 3, 2),
     jobs.weight_gradient(2, 4, 7, 10, 3, 2),
+    jobs.input_gradient(4, 70, 3, 6, 3, 2),
+    jobs.gemm(70, 5, 9, batch=(2,), TransA="TRANSPOSE"),
     *(jobs.recurrent(name, 3, 5, 4) for name in ("LSTM", "GRU")),
 ]
 every_kind_of_job = pytest.mark.parametrize("job", SMALL_JOBS, ids=lambda j: j.desc.operator_type)
@@ -113,6 +115,33 @@ def test_pytorch_is_given_the_same_work(job, torch):
         theirs = peer_for("", is_gpu=False).call_for(job.desc, inputs)()
     theirs = theirs[0] if isinstance(theirs, tuple) else theirs
     np.testing.assert_allclose(theirs.numpy().reshape(ours.shape), ours, rtol=1e-4, atol=1e-4)
+
+
+MOVING = {label: job.period for _, label, job in moving_cases.labelled_jobs()}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
+@pytest.mark.parametrize("label", MOVING)
+def test_pytorch_moves_the_same_cells(label, torch):
+    inputs = Workload(jobs.Job(desc := MOVING[label], desc)).inputs
+    ours, *_ = gv.run(desc, inputs, device="reference").values()
+    theirs = peer_for("", is_gpu=False).call_for(desc, inputs)()
+    theirs = theirs[0] if isinstance(theirs, tuple) else theirs
+    # It quantises by the scale's reciprocal, which can move a near tie by one step.
+    theirs, step = (theirs.int_repr(), 1) if theirs.is_quantized else (theirs, 1e-3)
+    np.testing.assert_allclose(theirs.numpy().reshape(ours.shape).astype(float), ours, 1e-3, step)
+
+
+def test_a_cpu_has_no_peer_for_float16_products(torch):
+    job = jobs.gemm(2, 3, 4).in_type("FLOAT16")
+    assert peer_for("", is_gpu=False).median_ms(job.desc, Workload(job).inputs) is None
+
+
+def test_random_shapes_follow_their_seed():
+    names = [[case.name for case in random_cases(seed)] for seed in (7, 7, 8)]
+    assert names[0] == names[1] != names[2]
+    assert len({name.partition(",")[0] for name in names[0]}) == 12
 
 
 @pytest.mark.parametrize("name", SIZE_SERIES)

@@ -34,6 +34,11 @@ def moving_call(torch: Any, desc: Any, *tensors: Any) -> Call | None:
     def scale() -> float:
         return float(tensors[1].flatten()[0])
 
+    def quantizing() -> Call:
+        if not hasattr(torch, "quantize_per_tensor"):
+            raise NotImplementedError(name)
+        return partial(torch.quantize_per_tensor, x, scale(), 0, torch.qint8)
+
     def steps() -> tuple[Any, ...]:
         return desc.WindowSizes, desc.Dilations, desc.StartPadding, desc.Strides
 
@@ -58,9 +63,7 @@ def moving_call(torch: Any, desc: Any, *tensors: Any) -> Call | None:
             torch.where, x.bool(), *tensors[1:], out=tensors[1].clone()
         ),
         "ELEMENT_WISE_LOGICAL_GREATER_THAN": lambda: partial(torch.gt, *tensors, out=x.bool()),
-        "ELEMENT_WISE_QUANTIZE_LINEAR": lambda: partial(
-            torch.quantize_per_tensor, x, scale(), 0, torch.qint8
-        ),
+        "ELEMENT_WISE_QUANTIZE_LINEAR": quantizing,
         "ELEMENT_WISE_DEQUANTIZE_LINEAR": lambda: partial(torch.mul, x, scale(), out=x.float()),
         "UNFOLD": lambda: reusing(aten.im2col, x, *steps()),
         "FOLD": lambda: reusing(aten.col2im, x, y.Sizes[2:], *steps()),

@@ -1,6 +1,7 @@
 """PyTorch on the same hardware, timed as we are."""
 
 import importlib.util
+import warnings
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -22,7 +23,10 @@ class TorchPeer:
         self, desc: OperatorDesc, inputs: Mapping[str, Array], waits: bool = False
     ) -> float | None:
         """None where PyTorch lacks the operator in this type."""
-        with self._torch.no_grad():
+        if self._place == "cpu" and desc.is_product and desc.data_type == "FLOAT16":
+            return None  # on most processors it has only a plain loop, which takes minutes
+        # It warns that its quantising will go.
+        with self._torch.no_grad(), warnings.catch_warnings(action="ignore", category=UserWarning):
             try:
                 return self.call_ms(self.call_for(desc, inputs), waits)
             except NotImplementedError:

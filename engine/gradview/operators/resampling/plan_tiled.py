@@ -24,6 +24,7 @@ _TRAFFIC_PER_TILE = 2
 _SIZE_MACROS = ("SOURCE_DEPTH", "SOURCE_HEIGHT", "SOURCE_WIDTH", "DEPTH", "HEIGHT", "WIDTH")
 # What a worker takes of a row that allows no wide access.
 _LOADS_APART, _STORES_APART = 8, 2
+_FEW_TAPS = 5
 _SERIAL_ROWS = 8
 # resampling/serial.cl keeps sixteen rows on its stack.
 _WIDEST_SERIAL_ROW = 4096
@@ -68,7 +69,7 @@ def tiled_launch(
             defines["SHAPE"] = initialiser(fields)
     else:
         is_weighted = axes[-1].pick is Pick.LINEAR
-        accesses = _accesses(source, target, channels)
+        accesses = _accesses(source, target, channels, down.most_taps)
         loads = ceil_div(source.Sizes[-1], int(accesses["LOAD_LANES"]))
         tile_rows = _tile_rows(source, target, loads, tuning, is_weighted and down.most_taps > 2)
         name, shape = "resample_tiled", np.uint32(rows)
@@ -140,7 +141,9 @@ def _tile_rows(
     return min(counts, key=lambda n: (ceil_div(n * loads_per_row, workers) + 0.5) / n)
 
 
-def _accesses(source: TensorDesc, target: TensorDesc, channels: int) -> dict[str, int | str]:
+def _accesses(
+    source: TensorDesc, target: TensorDesc, channels: int, row_taps: int
+) -> dict[str, int | str]:
     item_bytes, shrinks = target.dtype.itemsize, source.Sizes[-1] >= 2 * target.Sizes[-1]
     widths = {
         "LOAD": math.gcd(source.Sizes[-1], _WIDEST_ACCESS // item_bytes),
@@ -148,7 +151,9 @@ def _accesses(source: TensorDesc, target: TensorDesc, channels: int) -> dict[str
         "STORE": math.gcd(target.Sizes[-1], 1 if shrinks else 2),
     }
     defines: dict[str, int | str] = {"SKEWED": int(shrinks and channels == 1)}
-    apart = {"LOAD": _LOADS_APART, "STORE": 1 if shrinks else _STORES_APART}
+    # With many taps of FLOAT16, one cell's loads are as many as a worker can have under way.
+    is_crowded = item_bytes == 2 and row_taps > _FEW_TAPS
+    apart = {"LOAD": 1 if is_crowded else _LOADS_APART, "STORE": 1 if shrinks else _STORES_APART}
     for name, lanes in widths.items():
         defines[f"{name}_APART"] = int(lanes == 1)
         lanes = apart[name] if lanes == 1 else lanes
