@@ -173,3 +173,25 @@ def test_every_activation_fuses_on_vectors(name, device, monkeypatch):
     else:
         desc = gv.BatchNormalizationDesc.of_sizes((2, 3, 16), (1, 3, 1), FusedActivation=fused)
     assert_tuned(desc, device)
+
+
+@pytest.mark.parametrize("operator", [gv.CumulativeSummationDesc, gv.CumulativeProductDesc])
+@pytest.mark.parametrize("is_backwards_and_exclusive", [False, True])
+def test_running_along_whole_lines(operator, is_backwards_and_exclusive, cpu):
+    desc = operator.of_sizes((4, 1003), 1, *[is_backwards_and_exclusive] * 2)
+    assert_tuned(desc, cpu, "scan_serial")
+    # These products leave a float's range and come back, in small steps and in large ones.
+    there_and_back = np.repeat([1, -1, -1, 1, 0], [250, 250, 250, 250, 3])
+    x = np.float32([[1.5], [3], [50], [1e20]]) ** there_and_back.astype(np.float32)
+    assert_agrees(desc, {"InputTensor": x}, cpu)
+
+
+def test_the_last_of_equal_indices_wins_in_order(cpu):
+    tensors = {"InputTensor": (3, 4, 2), "IndicesTensor": (3, 9, 2), "UpdatesTensor": (3, 9, 2)}
+    assert_tuned(gv.ScatterElementsDesc.create(**tensors, Axis=1), cpu, "scatter_serial")
+
+
+def test_unfolding_by_rows(cpu):
+    desc = gv.UnfoldDesc.of_sizes((2, 3, 7, 19), (2, 3), Strides=(1, 2), Dilations=(2, 1), **PADDED)
+    assert_tuned(desc, cpu, "unfold_rows")
+    assert_tuned(with_random_strides(desc.with_data_type("FLOAT16"), np.random.default_rng(0)), cpu)

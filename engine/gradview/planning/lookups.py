@@ -97,7 +97,8 @@ def plan_lookup(
     shape = [*counts, _INDEX_TYPES.index(indices.DataType), *lookup.index_steps, sizes]
     if is_large:
         macros |= {"SHAPE": initialiser(shape), **offset_macro(*shapes)}
-    kernel = assemble(name, bits_of(desc.data_type), ["indexing/lookups.cl"], macros)
+    file = "indexing/scatter_serial.cl" if name == "scatter_serial" else "indexing/lookups.cl"
+    kernel = assemble(name, bits_of(desc.data_type), [file], macros)
     arguments = (*tensors, table_of(shape).astype(np.uint32), layouts(*shapes), *further)
     return Launch(kernel, arguments, cells)
 
@@ -118,6 +119,10 @@ def plan_scatter(
     launches = [
         fill(desc, tensors[0], 0, tuning) if onto_zeros else copy_box(desc, x.Sizes, *boxes, tuning)
     ]
+    is_large = tuning.is_large(desc.tensors[name] for name in tensors)
+    if tuning.is_serial and is_large and lookup.picks * lookup.inner <= tuning.serial_turns:
+        in_order = plan_lookup("scatter_serial", desc, lookup, tensors, tuning)
+        return [*launches, replace(in_order, work_items=lookup.outer, work_group_size=1)]
     for first in range(0, x.element_count, count):
         for phase in range(len(_PHASES)):
             part = map(np.uint32, (first, min(count, x.element_count - first), phase))

@@ -48,18 +48,23 @@ class Built(NamedTuple):
 
 
 class CompiledOperator:
+    """Its arguments after `desc` are those of `Built`. `bind` may return a plain dispatch too."""
+
     def __init__(
         self,
         device: "Device",
         desc: OperatorDesc,
-        built: Built,
+        kernels: tuple[Kernel, ...],
+        bind: Callable[[Mapping[str, Any]], Bound | Callable[[], Dispatch]],
+        scratch: Mapping[str, int] = {},
+        is_one_launch: bool = False,
         shared: ScratchMemory | None = None,
     ) -> None:
-        self.device, self.desc, self._built = device, desc, built
-        self.kernels = built.kernels
+        self.device, self.desc, self.kernels, self._bind = device, desc, kernels, bind
+        self._scratch_sizes, self._is_one_launch = scratch, is_one_launch
         self._owned: dict[str, Buffer] = {}
         self._scratch = shared or ScratchMemory(device)
-        self._scratch.reserve(built.scratch)
+        self._scratch.reserve(scratch)
 
     def initialize(self, /, **buffers: Buffer | list[Buffer]) -> None:
         """Hand over the inputs flagged OWNED_BY_DML. They are copied, so the buffers may go."""
@@ -118,10 +123,11 @@ class Binding:
         ]
         memories = {name: buffer._memory for name, buffer in buffers.items()}
         memories |= {name: stage._memory for name, (_, stage) in self._staged.items()}
-        scratch = operator._scratch.buffers(operator._built.scratch)
+        scratch = operator._scratch.buffers(operator._scratch_sizes)
         memories |= {name: buffer._memory for name, buffer in scratch.items()}
-        self._bound = operator._built.bind(memories)
-        self._is_self_contained = operator._built.is_one_launch and not self._staged
+        bound = operator._bind(memories)
+        self._bound = bound if isinstance(bound, Bound) else Bound(bound, bound)
+        self._is_self_contained = operator._is_one_launch and not self._staged
 
     def dispatch(self) -> Dispatch:
         """Queue one run and return at once. Nothing is copied to or from the host.

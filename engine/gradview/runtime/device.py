@@ -44,7 +44,7 @@ class Device(ABC):
         # Pydantic's own ways of copying a model skip its validation.
         desc = type(desc)(**desc.model_dump(warnings=False))
         self._require_room({name: tensor.size_in_bytes for name, tensor in desc.tensors.items()})
-        return CompiledOperator(self, desc, self._compile(desc), shared)
+        return CompiledOperator(self, desc, *self._compile(desc), shared)
 
     def command_list(self) -> CommandList:
         return CommandList(self)

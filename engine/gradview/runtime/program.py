@@ -150,7 +150,7 @@ class Workspace:
             device = cast("OpenCLDevice", device)
             seconds = sum(device.speed.seconds_for(desc, at_worst=True) for desc in work.descs)
             built = device.compile_plan(work.plan, seconds)
-            operator = CompiledOperator(device, work.descs[-1], built, self._scratch)
+            operator = CompiledOperator(device, work.descs[-1], *built, self._scratch)
         else:
             operator = device._operator(work, self._scratch)
         return self._compiled.setdefault(work, operator)

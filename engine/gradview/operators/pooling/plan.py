@@ -124,9 +124,12 @@ def plan_folding(
             "RANK": len(rows),
             "WINDOWS": f"{windows}u",
         }
-    kernel = assemble(name, desc.data_type, ["pooling/folding.cl"], fixed)
+    file, items = "pooling/folding.cl", cells
+    if fixed and tuning.is_serial and name == "unfold":
+        name, file, items = "unfold_rows", "pooling/unfold_rows.cl", cells // axes[-1].window_count
+    kernel = assemble(name, desc.data_type, [file], fixed)
     counts = np.int32(len(axes)), np.uint32(windows), np.uint32(cells)
-    return Launch(kernel, (*desc.tensors, table_of(rows[::-1]), *counts), cells)
+    return Launch(kernel, (*desc.tensors, table_of(rows[::-1]), *counts), items)
 
 
 def _struct(axis: PooledAxis) -> tuple[int, ...]:

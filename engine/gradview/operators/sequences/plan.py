@@ -65,21 +65,25 @@ def plan_scan(
     strides = [tensor.element_strides[axis] for tensor in (x, y)]
     scan = np.array([lines, length, chunk_length, is_decreasing, *strides], np.uint64)
     starts = layouts_of(x, y, without=axis)
-    if strides == [1, 1] and tuning.is_large([x, y]) and (team := _team(lines, length, tuning)) > 1:
+    shared: tuple[Argument, ...] = (x_name, y_name, starts, np.int32(is_exclusive))
+    line: Macros = {"LENGTH": length, "IS_DECREASING": int(is_decreasing)}
+    has_large_rows = strides == [1, 1] and tuning.is_large([x, y])
+    is_bearable = _SHORTEST_CHUNK <= length <= tuning.serial_turns
+    if has_large_rows and tuning.is_serial and desc.data_type in FLOAT_TYPES and is_bearable:
+        return [Launch(_kernel("scan_serial", desc, adds, "scan_serial", **line), shared, lines, 1)]
+    if has_large_rows and (team := _team(lines, length, tuning)) > 1:
         others = [n for n in range(x.rank) if n != axis]
         shapes = ([along(axes, x.Sizes, t) for t in (x, y)] for axes in ([axis], others))
         macros: Macros = {
             **chunk_macros(lanes_for(length, x, tuning), x, *shapes),
             **index_macro([x, y]),
             "LINES": lines,
-            "LENGTH": length,
-            "IS_DECREASING": int(is_decreasing),
+            **line,
             "CELLS": _CELLS_PER_WORKER,
             "TEAM": team,
             "WORKERS": tuning.tile_workers,
         }
         kernel = _kernel("scan_by_teams", desc, adds, "scan_by_teams", **macros)
-        shared = (x_name, y_name, starts, np.int32(is_exclusive))
         return [Launch(kernel, shared, lines * team, tuning.tile_workers)]
 
     launches, partials = [], None
