@@ -91,3 +91,8 @@ def power_of_two_from(least: float) -> int:
 
 def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
+
+
+def even_share(total: int, most: int, multiple: int = 1) -> int:
+    """The size of equal parts of about `most` at most."""
+    return ceil_div(ceil_div(total, ceil_div(total, most)), multiple) * multiple

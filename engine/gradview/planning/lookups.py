@@ -77,6 +77,7 @@ def plan_lookup(
     tensors: Sequence[str],
     tuning: Tuning,
     *further: Argument,
+    file: str = "indexing/lookups.cl",
 ) -> Launch:
     """One work item for each picked cell. `tensors` are the table, the indices and those cells."""
     table, indices, picked = described = [desc.tensors[each] for each in tensors]
@@ -97,7 +98,6 @@ def plan_lookup(
     shape = [*counts, _INDEX_TYPES.index(indices.DataType), *lookup.index_steps, sizes]
     if is_large:
         macros |= {"SHAPE": initialiser(shape), **offset_macro(*shapes)}
-    file = "indexing/scatter_serial.cl" if name == "scatter_serial" else "indexing/lookups.cl"
     kernel = assemble(name, bits_of(desc.data_type), [file], macros)
     arguments = (*tensors, table_of(shape).astype(np.uint32), layouts(*shapes), *further)
     return Launch(kernel, arguments, cells)
@@ -121,7 +121,8 @@ def plan_scatter(
     ]
     is_large = tuning.is_large(desc.tensors[name] for name in tensors)
     if tuning.is_serial and is_large and lookup.picks * lookup.inner <= tuning.serial_turns:
-        in_order = plan_lookup("scatter_serial", desc, lookup, tensors, tuning)
+        file = "indexing/scatter_serial.cl"
+        in_order = plan_lookup("scatter_serial", desc, lookup, tensors, tuning, file=file)
         return [*launches, replace(in_order, work_items=lookup.outer, work_group_size=1)]
     for first in range(0, x.element_count, count):
         for phase in range(len(_PHASES)):

@@ -5,7 +5,7 @@ The figures are fitted to about 1,200 timings of 130 shapes on an NVIDIA H200.
 
 from collections.abc import Iterator
 
-from gradview.core.launch import ceil_div
+from gradview.core.launch import ceil_div, even_share
 from gradview.core.tuning import ProductTile, Tuning
 from gradview.planning.product_sums import Product, with_blocks
 
@@ -87,7 +87,7 @@ def _part_counts(product: Product, tile: ProductTile, tuning: Tuning) -> list[in
     most = min(_MOST_PARTS, steps, product.spare_bytes // (product.cells * _FLOAT_BYTES))
     wanted = (int(waves * seats) // product.tiles(tile) for waves in (0, 0.25, 0.5, 1, 2, 4))
     # No part is left without a step.
-    return sorted({ceil_div(steps, ceil_div(steps, max(1, min(n, most)))) for n in wanted})
+    return sorted({even_share(steps, max(1, min(n, most))) for n in wanted})
 
 
 def _cycles(product: Product, tile: ProductTile, tuning: Tuning) -> float:

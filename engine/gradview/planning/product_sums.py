@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradview.core.launch import PLAIN_SUM_TERMS, ceil_div, power_of_two_from
+from gradview.core.launch import PLAIN_SUM_TERMS, ceil_div, even_share, power_of_two_from
 from gradview.core.tensor import Array
 from gradview.core.tuning import ProductTile
 
@@ -71,13 +71,13 @@ def team_for(parts: int) -> int:
 def with_blocks(tile: ProductTile, product: Product, is_serial: bool) -> ProductTile | None:
     """The tile with the longest blocks that keep every sum within its tolerance, if any do."""
     if product.is_whole:
-        depth = ceil_div(product.run_length, ceil_div(product.run_length, tile.depth))
+        depth = even_share(product.run_length, tile.depth)
         tile = tile._replace(depth=depth) if is_serial else tile
         return tile._replace(block_steps=_EXACT_TERMS // (tile.depth // tile.slices))
     if is_serial:
         # A step is the innermost block there. Equal steps leave the least padding.
-        counts = (ceil_div(product.run_length, depth) for depth in range(tile.depth, 0, -4))
-        shallower = (tile._replace(depth=ceil_div(product.run_length, count)) for count in counts)
+        depths = (even_share(product.run_length, depth) for depth in range(tile.depth, 0, -4))
+        shallower = (tile._replace(depth=depth) for depth in depths)
         choices = (
             each._replace(block_steps=steps)
             for each in shallower

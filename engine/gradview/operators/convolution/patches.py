@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gradview.core.launch import ceil_div
+from gradview.core.launch import ceil_div, even_share
 from gradview.planning.fixed import initialiser
 
 LANES = 8
@@ -117,8 +117,3 @@ def patches_for(down: Reach, across: Reach, multiple: int, most_positions: int) 
     tallest = min(down.positions, most_positions // (width + across.halo))
     for height in sorted({even_share(down.positions, most) for most in range(1, tallest + 1)}):
         yield Patch(down, across, height, width, multiple)
-
-
-def even_share(total: int, most: int, multiple: int = 1) -> int:
-    """The size of equal parts of about `most` at most."""
-    return ceil_div(ceil_div(total, ceil_div(total, most)), multiple) * multiple

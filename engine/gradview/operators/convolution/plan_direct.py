@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gradview.core.launch import Launch, Way, ceil_div, power_of_two_from
+from gradview.core.launch import Launch, Way, ceil_div, even_share, power_of_two_from
 from gradview.core.tuning import Tuning
 from gradview.operators.convolution.shape import fewest_taps, macros_of, operands_of
 from gradview.planning.product_on_a_gpu import BYTES_PER_CYCLE, WARP, cycles_in_waves
@@ -57,16 +57,12 @@ def direct_ways(desc: "ConvolutionDesc", tuning: Tuning) -> Iterator[Way]:
     down, across = [_Axis(1, 1, 1, 1, 1, 0), *map(_Axis, taps, fewest, *fields)][-2:]
     outputs = desc.OutputTensor.Sizes[1] // desc.GroupCount
     period, columns = (down.stride, across.stride) if is_backward else (1, 1)
-    for own in {_even_share(outputs, most) for most in (_MOST_OUTPUTS, 8, 4)}:
+    for own in {even_share(outputs, most) for most in (_MOST_OUTPUTS, 8, 4)}:
         tallest = min(_MOST_ROWS, _MOST_SUMS // (own * columns)) // period
         for most in {tallest, tallest // 2, tallest // 4} - {0}:
-            rows = period * _even_share(ceil_div(down.cells, period), most)
+            rows = period * even_share(ceil_div(down.cells, period), most)
             if way := _way(desc, down, across, (own, rows, columns), tuning):
                 yield way
-
-
-def _even_share(count: int, most: int) -> int:
-    return ceil_div(count, ceil_div(count, most))
 
 
 def _way(
@@ -137,9 +133,9 @@ def _blocks(down: _Axis, across: _Axis, channels: int, most: int) -> tuple[int, 
     """The channels that are copied at a time, and whether each column of taps closes a block."""
     rows, columns = np.ogrid[down.fewest_taps : down.taps + 1, across.fewest_taps : across.taps + 1]
     terms = channels * rows * columns
-    for block in (_even_share(channels, each) for each in range(most, 0, -1)):
+    for block in (even_share(channels, each) for each in range(most, 0, -1)):
         if is_within_tolerance(block * rows * columns + ceil_div(channels, block) - 2, terms):
             return block, False
     if most and is_within_tolerance(rows + channels * columns - 2, terms):
-        return _even_share(channels, most), True
+        return even_share(channels, most), True
     return None

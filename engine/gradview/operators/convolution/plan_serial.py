@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gradview.core.launch import PLAIN_SUM_TERMS, ceil_div
+from gradview.core.launch import PLAIN_SUM_TERMS, ceil_div, even_share
 from gradview.core.tuning import MULTIPLY_ADDS_PER_CYCLE, Tuning
 from gradview.operators.convolution.patches import (
     LANES,
     Patch,
     Reach,
     cycles_to_copy,
-    even_share,
     patches_for,
 )
 from gradview.planning.fixed import initialiser

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gradview.core.launch import Launch, Scratch, ceil_div, quickest, scratch_limit
+from gradview.core.launch import Launch, Scratch, ceil_div, even_share, quickest, scratch_limit
 from gradview.core.tuning import Tuning
 from gradview.operators.recurrent.kernel_layout import FLOAT_BYTES, KernelLayout
 from gradview.planning.fixed import index_macro, initialiser, table_of
@@ -67,7 +67,7 @@ def _as_products(network: KernelLayout, tuning: Tuning) -> list[Launch]:
     longest_chunk = (scratch_limit(tensors) - states.size_in_bytes) // step_bytes
     if longest_chunk < 1:
         return []
-    chunk = ceil_div(network.steps, ceil_div(network.steps, longest_chunk))
+    chunk = even_share(network.steps, longest_chunk)
     projected, shared = Scratch(chunk * step_bytes), network.arguments(states)
     defines = network.defines
     defines |= {"SHAPE": initialiser(network.shape), "CHUNK_STEPS": chunk}
