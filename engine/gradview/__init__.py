@@ -153,13 +153,18 @@ if TYPE_CHECKING:
     from gradview.validate.gradcheck.checking import gradcheck as gradcheck
     from gradview.validate.report import Report as Report
 else:
-    globals().update(public_classes())
-    __all__ = sorted({*__all__, *public_classes(), *_LATE})
+    # Defining every operator takes a third of a second, so that too waits until one is asked for.
+    _EARLY = globals().pop("__all__")
 
     def __getattr__(name: str) -> Any:
-        if name not in _LATE:
+        if name in _LATE:
+            return getattr(importlib.import_module(f"gradview.{_LATE[name]}"), name)
+        if name == "__all__" or name[:1].isupper():
+            classes = public_classes()
+            globals().update(classes, __all__=sorted({*_EARLY, *classes, *_LATE}))
+        if name not in globals():
             raise AttributeError(f"module 'gradview' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"gradview.{_LATE[name]}"), name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LATE})
+        return sorted({*__getattr__("__all__"), *globals()})

@@ -17,11 +17,14 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from torch.nn import functional
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 import gradview as gv
 from gradview.bench.cases import MANY_RUNS
 from gradview.bench.inference import Inference
 from gradview.bench.stopwatch import median_ms
 from gradview.bench.torch_peer import peer_for
+from support.liveness import live_sets
 
 # As a share of the output's largest value.
 MOST_DIFFERENCE = {False: 1e-3, True: 1e-2}
@@ -125,15 +128,28 @@ def prepared(path, sizes, is_half, device):
     return compiled, theirs
 
 
+def memory_over_live_set(compiled):
+    """All its buffers but the weights, scratch memory included, over the largest live set."""
+    schedule = compiled._schedule
+
+    def size(names):
+        return sum(schedule.tensors[name].size_in_bytes for name in names)
+
+    weights = {*compiled._weights, *schedule.constants}
+    inputs = set(map(schedule.name_of, compiled._lowered.inputs.values())) - weights
+    return (compiled.size_in_bytes - size(weights)) / max(
+        map(size, live_sets(schedule.steps, inputs))
+    )
+
+
 def main(path, sizes, kind=""):
     device, sizes = gv.open_device(), tuple(map(int, sizes.split(",")))
     compiled, theirs = prepared(Path(path), sizes, kind == "half", device)
     ms = median_ms(compiled.forward.enqueue, device.wait)
     with torch.no_grad():
         their_ms = peer_for(device.name, device.is_gpu).call_ms(theirs)
-    print(
-        f"{path} {kind} on {device.name}: {ms:.3f} ms, PyTorch {their_ms:.3f}, {their_ms / ms:.0%}"
-    )
+    times = f"{ms:.3f} ms, PyTorch {their_ms:.3f}, {their_ms / ms:.0%}"
+    print(f"{path} {kind} on {device.name}: {times}, memory {memory_over_live_set(compiled):.2f}")
 
 
 if __name__ == "__main__":

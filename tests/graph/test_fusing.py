@@ -13,6 +13,7 @@ from gradview.graph.lowering import Lowered, Wishes
 from gradview.graph.memory import homes_of
 from gradview.runtime.program import ChainedSteps
 from support.environment import SHARED, needs_shared
+from support.liveness import live_sets
 from support.tunings import specialise
 
 RNG = np.random.default_rng(0)
@@ -146,13 +147,9 @@ def test_inference_takes_little_more_than_its_largest_set_of_live_tensors(name, 
     schedule = Lowered(sized, graph.outputs, Wishes()).schedule
     steps, homes = schedule.steps, homes_of(schedule.steps, schedule.tensors, schedule.results)
 
-    def live_at(at):
-        later = {name for step in steps[at:] for name in step.names.values()}
-        return {name for step in steps[: at + 1] for name in step.written} & later
-
     def size(names):
         return sum(schedule.tensors[name].size_in_bytes for name in names)
 
-    sets = [live_at(at) for at in range(len(steps))]
+    sets = live_sets(steps)
     assert all(len({homes[name] for name in live}) == len(live) for live in sets)
     assert size(set(homes.values())) <= 1.5 * max(map(size, sets))

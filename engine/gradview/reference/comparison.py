@@ -209,7 +209,8 @@ class _Rule:
     arithmetic: Arithmetic = EXACT
 
     def add(self, expected: reference.Expected, tolerance: Array) -> None:
-        most, terms = float(expected.total_roundings.max()), int(np.max(expected.terms))
+        terms = int(np.max(expected.terms))
+        most = float(replace(expected, terms=terms).total_roundings)
         if most and not expected.arithmetic.is_strict:
             most = max(most, terms - 1 + expected.roundings)
         self.roundings, self.terms = max(self.roundings, most), max(self.terms, terms)

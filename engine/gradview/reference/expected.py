@@ -18,6 +18,8 @@ from gradview.reference.blocks import Box, checkpoint, part_of
 _PER_CELL = ("values", "magnitude", "terms", "slack")
 # Only a library function, or a division, counts as this many roundings or more.
 _LEAST_FOR_A_FUNCTION = 5
+# Up to here n − 1 is below 4√n.
+_LONGEST_SHORT_SUM = 17
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,11 @@ class Expected:
     def total_roundings(self) -> Array:
         """A sum of n terms rounds n - 1 times. In a long sum the errors partly cancel."""
         terms = np.asarray(self.terms)
-        additions = np.minimum(np.maximum(terms - 1, 0), 4 * np.sqrt(terms))
+        additions = terms - 1.0
+        if terms.max(initial=0) > _LONGEST_SHORT_SUM:
+            additions = np.minimum(additions, 4 * np.sqrt(terms))
         additions = np.minimum(additions, self.arithmetic.most_additions)
-        return np.where(terms > 0, additions + self.roundings, 0)
+        return np.asarray((additions + self.roundings) * (terms > 0))
 
     @property
     def bound(self) -> Array:

@@ -1,7 +1,7 @@
 """Resampling, one axis after the other, with exact fractions.
 
-The device gathers over all axes at once from integer tables. This scatters along one axis at a
-time, and finds its fractions by search, so that a mistake in one is not repeated in the other.
+The device gathers over all axes at once from integer tables. This multiplies along one axis at
+a time, and finds its fractions by search, so that a mistake in one is not repeated in the other.
 """
 
 import math
@@ -104,18 +104,27 @@ def resample(desc: Any, x: Array) -> Expected:
 
 
 def _multiply_along(array: Array, axis: int, entries: Entries, size: int) -> Array:
+    """The entries are sorted by row. Python loops over lines or over terms, whichever are fewer."""
     checkpoint()
-    slabs = np.ascontiguousarray(np.moveaxis(array, axis, 0))
-    lines = slabs.reshape(len(slabs), -1)
-    result = np.zeros((size, lines.shape[1]))
-    if lines.shape[1] < len(entries[0]):
-        rows, columns, weights = entries
-        for at, line in enumerate(lines.T):
-            result[:, at] = np.bincount(rows, weights * line[columns], size)
+    rows, columns, weights = entries
+    before, after = array.shape[:axis], array.shape[axis + 1 :]
+    lines = array.reshape(math.prod(before), array.shape[axis], -1)
+    result = np.zeros((len(lines), size, lines.shape[2]))
+    place_in_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    longest_row = place_in_row.max(initial=-1) + 1
+    if len(lines) * lines.shape[2] < longest_row:
+        for outer, inner in np.ndindex(len(lines), lines.shape[2]):
+            result[outer, :, inner] = np.bincount(
+                rows, weights * lines[outer, columns, inner], size
+            )
     else:
-        for row, column, weight in zip(*entries, strict=True):
-            result[row] += weight * lines[column]
-    return np.moveaxis(result.reshape(size, *slabs.shape[1:]), 0, axis)
+        for place in range(longest_row):
+            own = np.flatnonzero(place_in_row == place)
+            terms = lines.take(columns[own], axis=1)
+            terms *= weights[own, None]
+            is_a_run = rows[own[-1]] - rows[own[0]] == len(own) - 1
+            result[:, slice(rows[own[0]], rows[own[-1]] + 1) if is_a_run else rows[own]] += terms
+    return result.reshape(*before, size, *after)
 
 
 def _matrices(
