@@ -11,14 +11,14 @@ from gradview.runtime.checked_run import CheckedRun
 from gradview.runtime.estimates import holding
 from pages.board.board import Board, is_being_saved
 from pages.common.work import remembered
-from pages.results.checks import checks_strip
+from pages.results.checks import show_checks
 from pages.results.details import ABOUT, details
 
 
 def explorer(page: str, run: CheckedRun, parameter: str | None = None) -> None:
     """`parameter` is the one in the address that holds the pinned cell."""
     results = {name: (run, name) for name in run.outputs}
-    checks_strip(results)
+    show_checks(results)
     figure = OperatorFigure(run)
     tiling = holding(t for name, t in run.desc.tensors.items() if figure.mosaics[name].across > 1)
     maps = remembered("explorer.maps", run, figure.maps, tiling)

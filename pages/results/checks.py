@@ -1,6 +1,7 @@
-"""The strip that says where a result was computed and whether to trust it."""
+"""Where a result was computed, and whether to trust it."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from html import escape
 
 import streamlit as st
@@ -13,80 +14,76 @@ from gradview.runtime.checked_run import CheckedRun
 from gradview.runtime.device import Device
 from pages.common.device_picker import has_no_device
 from pages.common.messages import advice
+from pages.results.cards import Card, show_diagnostics
 
 # What the page calls each output, and the run and the tensor that it is. The main one comes last.
 Results = Mapping[str, tuple[CheckedRun, str]]
-_MARKS = {"good": "✓", "bad": "✗", "none": "–", "waiting": "…"}
-_CPU_TITLE = "Device against CPU (float64)"
-_ADJOINT_TITLE = "Adjoint check ⟨Wx, dy⟩ = ⟨x, Wᵀdy⟩"
+COMPARISON_TITLE = "Against the reference, which is NumPy in float64"
+_ADJOINT_TITLE = "Does backward match forward? Σ Y × dY = Σ X × dX"
 
 
-def checks_strip(results: Results, *extra_cards: str) -> None:
+def show_checks(results: Results, *extra_cards: Card) -> None:
     name, (run, _) = [*results.items()][-1]
     prefix = f"{name}: " if len({run for run, _ in results.values()}) > 1 else ""
     names = " and ".join(results)
     agreed = "Every cell agrees" if len(results) == 1 or len(names) > 20 else f"{names} agree"
     named = ((label, each.comparisons[tensor]) for label, (each, tensor) in results.items())
-    cards = [_device_card(run, prefix), comparison_card(run.device, named, agreed), *extra_cards]
-    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
-    if run.device.is_reference and has_no_device():
-        advice(no_device_advice())
+    times = [f"{time_text(run.reference_ms)} in NumPy"]
+    if run.device_ms is not None:
+        times.insert(0, f"{time_text(run.device_ms)} on the device")
+    timing = prefix + ", ".join(times)
+    diagnostics(run.device, timing, comparison_card(run.device, named, agreed), *extra_cards)
 
 
-def waiting_strip(name: str, run: CheckedRun) -> None:
-    """The same three cards, while the result is shown but not yet checked."""
-    where = "Computed by" if run.device_ms is None else "OpenCL device"
-    time = "" if run.device_ms is None else f"{name}: {time_text(run.device_ms)} on the device"
-    cards = [
-        card("device", where, run.device.name, time),
-        card("cpu", _CPU_TITLE, "Checking", "The maps below are not checked yet.", "waiting"),
-        card("adjoint", _ADJOINT_TITLE, "Checking", "A large tensor takes seconds.", "waiting"),
-    ]
-    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
-
-
-def card(name: str, title: str, verdict: str, detail: str, state: str | None = None) -> str:
-    mark = f'<span class="gv-mark gv-{state}">{_MARKS[state]}</span>' if state else ""
-    return (
-        f'<div class="gv-check gv-check-{name}"><small>{escape(title)}</small>'
-        f"<strong>{mark}{escape(verdict)}</strong><span>{escape(detail)}</span></div>"
+def show_checks_to_come(name: str, run: CheckedRun) -> None:
+    """While the result is shown but not yet checked."""
+    timing = "" if run.device_ms is None else f"{name}: {time_text(run.device_ms)} on the device"
+    unchecked, brief = "The maps are not checked yet.", "Checking against the reference"
+    diagnostics(
+        run.device,
+        timing,
+        Card("cpu", COMPARISON_TITLE, "Checking", unchecked, "waiting", brief),
+        Card("adjoint", _ADJOINT_TITLE, "Checking", "A large tensor takes seconds.", "waiting", ""),
     )
 
 
-def _device_card(run: CheckedRun, prefix: str) -> str:
-    on_cpu = f"{time_text(run.reference_ms)} in NumPy"
-    if run.device_ms is None:
-        return card("device", "Computed by", run.device.name, prefix + on_cpu)
-    times = f"{prefix}{time_text(run.device_ms)} on the device, {on_cpu}"
-    return card("device", "OpenCL device", run.device.name, times)
+def diagnostics(device: Device, about_the_run: str, *checks: Card) -> None:
+    """The quiet line of a page that has run something on `device`."""
+    title = "Computed by" if device.is_reference else "OpenCL device"
+    brief = f"{'Computed by the' if device.is_reference else 'Ran on'} {device.name}"
+    show_diagnostics(Card("device", title, device.name, about_the_run, brief=brief), *checks)
+    if device.is_reference and has_no_device():
+        advice(no_device_advice())
 
 
 def comparison_card(
     device: Device, named: Iterable[tuple[str, Comparison]], if_all_agree: str, scope: str = ""
-) -> str:
+) -> Card:
     """Names the first result that differs. `named` is not read where no device ran."""
-    title, largest = _CPU_TITLE + scope, 0.0
+    card, largest = partial(Card, "cpu", COMPARISON_TITLE + scope), 0.0
     if device.is_reference:
-        return card("cpu", title, "Not compared", "No device ran.", "none")
+        return card("Not compared", "No device ran.", "none")
     for name, errors in named:
         if not errors.passed:
-            verdict = f"{name} differs in {counted(errors.wrong_cells, 'cell')}"
-            return card("cpu", title, verdict, f"worst: {list(errors.worst_cell)}", "bad")
+            cells = counted(errors.wrong_cells, "cell")
+            verdict = f"{name} differs from the reference in {cells}"
+            return card(verdict, f"The worst cell is {list(errors.worst_cell)}.", "bad")
         largest = max(largest, errors.max_absolute_error)
-    return card("cpu", title, if_all_agree, f"largest error: {largest:.2g}", "good")
+    detail = f"The largest error is {largest:.2g}."
+    return card(if_all_agree, detail, "good", f"{if_all_agree} with the reference")
 
 
-def adjoint_card(check: AdjointCheck) -> str:
-    title = _ADJOINT_TITLE
+def adjoint_card(check: AdjointCheck) -> Card:
+    card = partial(Card, "adjoint", _ADJOINT_TITLE)
     if check.overflowed:
-        return card("adjoint", title, "Cannot be checked", "A result overflowed.", "none")
+        return card("Cannot be checked", "A result overflowed.", "none", "")
     sides = [f"{side:.7g}".replace("-", "−") for side in (check.forward_side, check.backward_side)]
     sign = "≠" if not check.passed else "=" if sides[0] == sides[1] else "≈"
-    detail = "dX is the forward pass transposed" if check.passed else "the two passes disagree"
+    detail = "A right gradient makes these two sums equal."
     if check.zeroed_specials:
-        detail = "with NaN and inf set to 0"
-    state = "good" if check.passed else "bad"
-    return card("adjoint", title, f"{sides[0]} {sign} {sides[1]}", detail, state)
+        detail = "Both sums were taken with NaN and inf set to 0."
+    state, matches = ("good", "matches") if check.passed else ("bad", "does not match")
+    return card(f"{sides[0]} {sign} {sides[1]}", detail, state, f"Backward {matches} forward")
 
 
 def time_text(ms: float) -> str:
@@ -103,7 +100,7 @@ def comparison_table(results: Results) -> None:
         f"<tr><th>{row}</th>{''.join(f'<td>{escape(c[row])}</td>' for c in columns.values())}</tr>"
         for row in next(iter(columns.values()))
     )
-    st.html(f'<table class="gv-table"><tr><th></th>{header}</tr>{rows}</table>')
+    st.html(f'<table class="gv-table"><tr><td></td>{header}</tr>{rows}</table>')
     st.caption(
         "Each cell has its own tolerance: Σ|terms| is the sum of the absolute values that were "
         "added into it. A ULP is one step between neighbouring floats. Where terms cancel, the "
@@ -116,7 +113,7 @@ def _figures(run: CheckedRun, tensor: str) -> dict[str, str]:
     cell, wrong = errors.worst_cell, f"differs in {counted(errors.wrong_cells, 'cell')}"
     worst = (
         f"{list(cell)}: device {float(run.outputs[tensor][cell]):.9g}, "
-        f"CPU {errors.expected[cell]:.12g}, allowed ±{errors.tolerance[cell]:.2g}"
+        f"reference {errors.expected[cell]:.12g}, allowed ±{errors.tolerance[cell]:.2g}"
     )
     return {
         "Operator": run.desc.operator_type,

@@ -13,7 +13,7 @@ from gradview.runtime.device import Device
 from gradview.runtime.estimates import Estimate
 from pages.common.address import arrived_with
 from pages.common.work import remembered
-from pages.results.checks import Results, adjoint_card, checks_strip, waiting_strip
+from pages.results.checks import Results, adjoint_card, show_checks, show_checks_to_come
 from pages.workbench.workbench import Workbench
 
 # The server sends the maps, and the browser draws them, sooner if nothing else is running.
@@ -56,9 +56,9 @@ def study_strip(study: GradientExperiment) -> None:
     if (arrived_with("cell") or "").startswith("error~"):  # a link into a map that the checks make
         _check(study)
     if study.checks_left:
-        waiting_strip("dX", study.backward)
+        show_checks_to_come("dX", study.backward)
     else:
-        checks_strip(results_of(study), adjoint_card(study.adjoint))
+        show_checks(results_of(study), adjoint_card(study.adjoint))
 
 
 def finish_checks(study: GradientExperiment) -> None:
