@@ -15,7 +15,7 @@ def test_the_scalar_circuit(device):
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("f = -12\ndf/dx = -4\ndf/dy = -4\ndf/dz = 3\n")
     assert "f = ELEMENT_WISE_MULTIPLY(t1, z)" in result.stdout
-    assert "The CPU reference agrees with every operator" in result.stdout
+    assert "The reference agrees with every operator" in result.stdout
 
 
 def test_files_lists_json_and_saving(tmp_path):

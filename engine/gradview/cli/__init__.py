@@ -11,20 +11,24 @@ import typer
 
 from gradview.cli import bench, check, devices, grad, mark, playground, run, stylize, train
 from gradview.cli.interrupts import Interrupts
+from gradview.cli.plain_help import PlainCommand, PlainGroup
 from gradview.cli.plain_signs import readable
 from gradview.core.errors import GradviewError, InputError
 from gradview.core.pacing import interruptible
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=PlainGroup, add_completion=False, pretty_exceptions_enable=False)
 app.callback(invoke_without_command=True)(playground.serve)
-app.command()(run.run)
-app.command()(grad.grad)
-app.command()(check.check)
-app.command()(devices.devices)
-app.command()(bench.bench)
-app.command()(train.train)
-app.command()(mark.mark)
-app.command()(stylize.stylize)
+for _command in (
+    run.run,
+    grad.grad,
+    check.check,
+    devices.devices,
+    bench.bench,
+    train.train,
+    mark.mark,
+    stylize.stylize,
+):
+    app.command(cls=PlainCommand)(_command)
 
 
 def main() -> None:

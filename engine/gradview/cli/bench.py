@@ -16,26 +16,39 @@ from gradview.core.wording import quoted
 def bench(
     device: DeviceOption = None,
     only: Annotated[
-        str, typer.Option("--filter", metavar="TEXT", help="Only cases whose name has these words.")
+        str,
+        typer.Option(
+            "--filter",
+            metavar="TEXT",
+            help="Time only the cases whose name has all of these words.",
+        ),
     ] = "",
     model: Annotated[
-        Path | None, typer.Option("--model", metavar="FILE", help="Time this ONNX model instead.")
+        Path | None,
+        typer.Option(
+            "--model", metavar="FILE", help="Time this ONNX model instead of the built-in cases."
+        ),
     ] = None,
     sizes: Annotated[
         str | None,
         typer.Option(
-            "--sizes", metavar="SIZES", help="For the model's open inputs, as in 1,3,64,64."
+            "--sizes",
+            metavar="SIZES",
+            help="The sizes of the inputs that the model leaves open, as in 1,3,64,64.",
         ),
     ] = None,
     seed: Annotated[
         int | None,
         typer.Option(
-            "--random", metavar="SEED", min=0, help="Time this seed's random shapes instead."
+            "--random",
+            metavar="SEED",
+            min=0,
+            help="Time only the random shapes that this seed gives.",
         ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Time operators and networks beside the device's limits, and beside PyTorch if installed."""
+    """Time operators and networks, and compare them with PyTorch if it is installed."""
     from gradview.bench.cases import MANY_RUNS, Benchmark, cases_matching, random_cases
     from gradview.bench.inference import Inference
     from gradview.bench.report import as_data, as_markdown

@@ -16,13 +16,13 @@ from gradview.cli.onnx_options import (
     StdOption,
     is_onnx,
 )
-from gradview.cli.options import DeviceOption, InputsOption, only_for, with_inputs
+from gradview.cli.options import MODEL_HELP, DeviceOption, InputsOption, only_for, with_inputs
 from gradview.core.errors import InputError
 from gradview.formats.dxdispatch.loader import load_model
 from gradview.formats.dxdispatch.report import printable
 from gradview.reference.arithmetic import PRECISIONS
 
-_VERDICT, _KERNEL, _SWEEP = "What counts as right", "An OpenCL kernel", "A sweep"
+_VERDICT, _KERNEL, _SWEEP = "What counts as right", "For an OpenCL kernel", "For a sweep"
 
 
 def _option(*names: str, metavar: str | None = None, help: str, panel: str | None = None) -> Any:
@@ -36,28 +36,33 @@ Texts = list[str] | None
 def check(
     model: Annotated[
         Path,
-        typer.Argument(
-            metavar="MODEL", help="A DxDispatch model, a .zip of one, or an ONNX model."
-        ),
+        typer.Argument(metavar="MODEL", help=MODEL_HELP),
     ],
     results: Annotated[
         Texts,
         _option(
             "--result",
             metavar="[NAME=]FILE",
-            help="An output made elsewhere. NAME is its resource or field; - is standard input. "
-            "For an ONNX model, an .npz of its activations.",
+            help="Check an output that your code made. NAME is its resource or its field, and "
+            "the FILE - is standard input. For an ONNX model, give an .npz of its activations.",
         ),
     ] = None,
     kernel: Annotated[
-        Path | None, _option(metavar="FILE.cl", help="An OpenCL kernel to run and check.")
+        Path | None, _option(metavar="FILE.cl", help="Run this OpenCL kernel and check it.")
     ] = None,
     command: Annotated[
         Text,
-        _option(metavar='"PROGRAM ARGS"', help="A program to run on a folder of files, and check."),
+        _option(
+            metavar='"PROGRAM ARGS"',
+            help="Run this program on a folder of inputs, and check what it writes.",
+        ),
     ] = None,
     dispatch: Annotated[
-        Text, _option(metavar="NAME|N", help="Which dispatch, if the model has several.")
+        Text,
+        _option(
+            metavar="NAME|N",
+            help="The operator to check, by name or number, if the model runs several.",
+        ),
     ] = None,
     inputs: InputsOption = None,
     timeout: Annotated[
@@ -68,24 +73,34 @@ def check(
     precision: Annotated[
         str,
         _option(
-            metavar="NAME", help=f"The code's arithmetic: {', '.join(PRECISIONS)}.", panel=_VERDICT
+            metavar="NAME",
+            help=f"The arithmetic that your code uses: {', '.join(PRECISIONS)}.",
+            panel=_VERDICT,
         ),
     ] = "float32",
     rtol: Annotated[
-        float | None, _option(metavar="X", help="Your own relative tolerance.", panel=_VERDICT)
+        float | None,
+        _option(
+            metavar="X", help="Use this relative tolerance instead of gradview's.", panel=_VERDICT
+        ),
     ] = None,
     atol: Annotated[
-        float | None, _option(metavar="X", help="Your own absolute tolerance.", panel=_VERDICT)
+        float | None,
+        _option(
+            metavar="X", help="Use this absolute tolerance instead of gradview's.", panel=_VERDICT
+        ),
     ] = None,
     entry: Annotated[
-        Text, _option(metavar="NAME", help="Which kernel, if the file has several.", panel=_KERNEL)
+        Text,
+        _option(metavar="NAME", help="The kernel to run, if the file has several.", panel=_KERNEL),
     ] = None,
     arguments: Annotated[
         Texts,
         _option(
             "--arg",
             metavar="[NAME=]VALUE",
-            help="An argument, such as n=InputTensor.Sizes[1]. For local memory, its bytes.",
+            help="Pass an argument, such as n=InputTensor.Sizes[1]. "
+            "For local memory, give its size in bytes.",
             panel=_KERNEL,
         ),
     ] = None,
@@ -94,7 +109,8 @@ def check(
         _option(
             "--global",
             metavar="X[,Y[,Z]]",
-            help="Numbers or expressions. Default: one per output element.",
+            help="The number of work items, as numbers or expressions. "
+            "Default: one for each output cell.",
             panel=_KERNEL,
         ),
     ] = None,
@@ -107,42 +123,68 @@ def check(
             "--define",
             "-D",
             metavar="NAME[=VALUE]",
-            help="A macro. An {expression} in it is worked out.",
+            help="Define a macro. An {expression} in its value is worked out first.",
             panel=_KERNEL,
         ),
     ] = None,
     includes: Annotated[
         Texts,
-        _option("--include", "-I", metavar="FOLDER", help="Where #include looks.", panel=_KERNEL),
+        _option(
+            "--include",
+            "-I",
+            metavar="FOLDER",
+            help="Let #include look in this folder too.",
+            panel=_KERNEL,
+        ),
     ] = None,
     language: Annotated[
         Text,
-        _option("--cl-std", metavar="VERSION", help="Of OpenCL C. Default: 1.2.", panel=_KERNEL),
+        _option(
+            "--cl-std",
+            metavar="VERSION",
+            help="The version of OpenCL C. Default: 1.2.",
+            panel=_KERNEL,
+        ),
     ] = None,
     clear_outputs: Annotated[
-        bool, _option("--clear-outputs", help="Start the outputs as zeros.", panel=_KERNEL)
+        bool,
+        _option(
+            "--clear-outputs",
+            help="Fill the outputs with zeros before the kernel runs.",
+            panel=_KERNEL,
+        ),
     ] = False,
     deep: Annotated[
         bool, _option("--deep", help="Look for bad reads and races with Oclgrind.", panel=_KERNEL)
     ] = False,
     all_devices: Annotated[
-        bool, _option("--all-devices", help="Run it on every working device.", panel=_KERNEL)
+        bool,
+        _option("--all-devices", help="Run the kernel on every working device.", panel=_KERNEL),
     ] = False,
     sweep: Annotated[
         bool,
-        _option("--sweep", help="Try awkward cases too, and save those that fail.", panel=_SWEEP),
+        _option(
+            "--sweep",
+            help="Also try awkward sizes and values, and save the cases that fail.",
+            panel=_SWEEP,
+        ),
     ] = False,
     fix: Annotated[
         Texts,
         _option(
             metavar="NAME",
-            help="Keep a field, fields, sizes, rank, or one size such as InputTensor.Sizes[0].",
+            help="Keep this as it is in your model. NAME is a field, one size such as "
+            "InputTensor.Sizes[0], or the word fields, sizes or rank.",
             panel=_SWEEP,
         ),
     ] = None,
     vary: Annotated[
         Texts,
-        _option(metavar="NAME", help="Vary this, though the code may not read it.", panel=_SWEEP),
+        _option(
+            metavar="NAME",
+            help="Vary this, even if your code does not seem to read it.",
+            panel=_SWEEP,
+        ),
     ] = None,
     finite: Annotated[
         bool, _option("--finite", help="Try no NaN and no infinity.", panel=_SWEEP)
@@ -151,7 +193,7 @@ def check(
         int | None, _option(metavar="N", help="Make no axis longer than this.", panel=_SWEEP)
     ] = None,
     seed: Annotated[
-        int | None, _option(metavar="N", help="Other random cases. Default: 0.", panel=_SWEEP)
+        int | None, _option(metavar="N", help="Draw other random cases. Default: 0.", panel=_SWEEP)
     ] = None,
     picture_range: RangeOption = None,
     mean: MeanOption = None,

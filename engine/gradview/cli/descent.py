@@ -15,7 +15,9 @@ from gradview.core.writing import write_whole
 from gradview.formats.tensors.writers import picture_file
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
-StepsOption = Annotated[int, typer.Option(metavar="N", help="How many updates to make.")]
+StepsOption = Annotated[
+    int, typer.Option(metavar="N", help="The number of steps of gradient descent.")
+]
 
 
 def take_steps(step: Callable[[], None], count: int, doing: str) -> None:

@@ -11,7 +11,7 @@ from gradview.runtime.selection import choose_device, list_devices
 
 def devices(
     refresh: Annotated[
-        bool, typer.Option("--refresh", help="Try each device again, whatever was remembered.")
+        bool, typer.Option("--refresh", help="Test each device again, even one that worked before.")
     ] = False,
 ) -> None:
     """List the OpenCL devices, and why any of them is unusable."""

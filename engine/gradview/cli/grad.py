@@ -39,17 +39,24 @@ def grad(
         str,
         typer.Argument(
             metavar="FORMULA",
-            help='Such as "f = (x + y) * z". Or a file with one, - for standard input, '
-            "or MODEL.onnx.",
+            help='A formula such as "f = (x + y) * z", a file that holds one, '
+            "- for standard input, or an ONNX model.",
         ),
     ],
     inputs: Annotated[
         list[str] | None,
-        typer.Option("--input", metavar="NAME=VALUE", help="A number, a list, or a tensor file."),
+        typer.Option(
+            "--input",
+            metavar="NAME=VALUE",
+            help="Give an input a number, a list, or the values in a tensor file.",
+        ),
     ] = None,
     output_gradient: Annotated[
         str | None,
-        typer.Option(metavar="VALUE", help="Needed if the result is more than one number."),
+        typer.Option(
+            metavar="VALUE",
+            help="The result's own gradient, if the result is more than one number.",
+        ),
     ] = None,
     save: Annotated[
         Path | None,
@@ -63,20 +70,27 @@ def grad(
     device: DeviceOption = None,
     as_json: JsonOption = False,
     of: Annotated[
-        str | None, onnx_option("--of", "NAME", "The output, if there are several.")
+        str | None,
+        onnx_option("--of", "NAME", "The output to differentiate, if there are several."),
     ] = None,
     cell: Annotated[
         str | None,
-        onnx_option("--cell", "INDEX", "The output's cell, such as 0,281, or max for the largest."),
+        onnx_option(
+            "--cell",
+            "INDEX",
+            "The output's cell to start from, such as 0,281, or max for the largest.",
+        ),
     ] = None,
     wrt: Annotated[
         list[str] | None,
         onnx_option(
-            "--wrt", "NAME", "A tensor whose gradient is wanted. Default: all that can be."
+            "--wrt",
+            "NAME",
+            "A tensor whose gradient you want. Default: every float input and weight.",
         ),
     ] = None,
     compare: Annotated[
-        bool, onnx_option("--compare", None, "Check each operator, as for a formula.")
+        bool, onnx_option("--compare", None, "Check each operator against the float64 reference.")
     ] = False,
     picture_range: RangeOption = None,
     mean: MeanOption = None,

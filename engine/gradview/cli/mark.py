@@ -13,20 +13,31 @@ from gradview.core.writing import write_whole
 
 
 def mark(
-    folder: Annotated[Path, typer.Argument(help="The files that the students handed in.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER", help="The folder of files that the students handed in."),
+    ],
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Default: print the table.")
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv", help="Write the table to this file instead of printing it."
+        ),
     ] = None,
     assignment: Annotated[
         str | None,
-        typer.Option(metavar="LINK", help="Default: the assignment that most students answered."),
+        typer.Option(
+            metavar="LINK",
+            help="The assignment to mark. Default: the one that most students answered.",
+        ),
     ] = None,
     lessons: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Your own lesson files. Default: GRADVIEW_LESSONS."),
+        typer.Option(
+            metavar="FOLDER", help="The folder of your own lessons. Default: GRADVIEW_LESSONS."
+        ),
     ] = None,
 ) -> None:
-    """Mark students' homework afresh, into a CSV table. It is practice, not an exam."""
+    """Mark the homework that students handed in, and make a CSV table of the marks."""
     from gradview.lessons.gradebook import Status, described, mark_folder
     from gradview.lessons.homework import Assignment
     from gradview.lessons.library import find_lessons

@@ -20,16 +20,22 @@ from gradview.graph.inputs import Declared, require_known
 
 
 def onnx_option(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="An ONNX model")
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="For an ONNX model")
 
 
 RangeOption = Annotated[
     str | None,
-    onnx_option("--range", "RANGE", f"A picture's numbers: {', '.join(NORMALIZATIONS)}."),
+    onnx_option(
+        "--range", "RANGE", f"The pixel values that the model expects: {', '.join(NORMALIZATIONS)}."
+    ),
 ]
-MeanOption = Annotated[str | None, onnx_option("--mean", "R,G,B", "Taken from shades of 0 to 1.")]
-StdOption = Annotated[str | None, onnx_option("--std", "R,G,B", "Divides them after that.")]
-BgrOption = Annotated[bool, onnx_option("--bgr", None, "The model has blue first.")]
+MeanOption = Annotated[
+    str | None, onnx_option("--mean", "R,G,B", "Subtract this from pixel values of 0 to 1.")
+]
+StdOption = Annotated[
+    str | None, onnx_option("--std", "R,G,B", "Divide the pixel values by this, after --mean.")
+]
+BgrOption = Annotated[bool, onnx_option("--bgr", None, "Order the channels as blue, green, red.")]
 
 
 def is_onnx(path: Path) -> bool:

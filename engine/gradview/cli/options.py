@@ -16,19 +16,19 @@ from gradview.runtime.advice import no_device_advice
 from gradview.runtime.device import Device
 from gradview.runtime.selection import choose_device, requested_name
 
-DeviceOption = Annotated[
-    str | None,
-    typer.Option(
-        "--device",
-        metavar="TEXT",
-        help="Part of a device's name, gpu, cpu, or reference for NumPy. Default: the best device.",
-    ),
-]
+DEVICE_HELP = (
+    "Where to compute: gpu, cpu, part of a device's name, or reference for NumPy. "
+    "Default: the best device."
+)
+MODEL_HELP = (
+    "An ONNX model, or a model in the JSON format of Microsoft's DxDispatch, or a .zip of that."
+)
+DeviceOption = Annotated[str | None, typer.Option("--device", metavar="TEXT", help=DEVICE_HELP)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 InputsOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--input", metavar="NAME=FILE", help="A resource's values, or an ONNX model's input."
+        "--input", metavar="NAME=FILE", help="Read one of the model's inputs from this file."
     ),
 ]
 

@@ -23,11 +23,21 @@ from gradview.scheduler.memory import limit_hoarding
 
 def serve(
     context: typer.Context,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on.")
+    ] = "127.0.0.1",
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=65535,
+            metavar="N",
+            help="The port to listen on. Default: the first free one from 8501.",
+        ),
     ] = None,
-    browser: Annotated[bool, typer.Option(help="Open a browser window.")] = True,
+    browser: Annotated[
+        bool, typer.Option(help="Open the playground in a browser, or do not. Default: open it.")
+    ] = True,
     allow_kernels: Annotated[
         bool,
         typer.Option(
@@ -38,13 +48,22 @@ def serve(
     device: DeviceOption = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
     time_budget: Annotated[
-        float | None, typer.Option(help="The seconds that a visitor's work may take. Default: 120.")
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="Refuse a visitor's work if it would take longer. Default: 120."
+        ),
     ] = None,
     memory_budget: Annotated[
-        float | None, typer.Option(help="The GiB that a visitor's work may take. Default: 1.")
+        float | None,
+        typer.Option(
+            metavar="GIB", help="Refuse a visitor's work if it needs more memory. Default: 1."
+        ),
     ] = None,
 ) -> None:
-    """DirectML's operators on any OpenCL device. Without a command, opens the playground."""
+    """Explore a neural network's operators, learn backpropagation, or check your own kernel.
+
+    Without a command, gradview opens its playground in your browser.
+    """
     if version:
         print(f"gradview {gradview.__version__}")
         raise typer.Exit

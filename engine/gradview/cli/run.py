@@ -18,7 +18,15 @@ from gradview.cli.onnx_options import (
     is_onnx,
     onnx_option,
 )
-from gradview.cli.options import InputsOption, JsonOption, device_for, only_for, with_inputs
+from gradview.cli.options import (
+    DEVICE_HELP,
+    MODEL_HELP,
+    InputsOption,
+    JsonOption,
+    device_for,
+    only_for,
+    with_inputs,
+)
 from gradview.core.errors import InputError
 from gradview.formats.dxdispatch.events import Dispatched, Event
 from gradview.formats.dxdispatch.executor import Options, execute
@@ -30,19 +38,11 @@ from gradview.formats.dxdispatch.report import as_record, printable, text_pieces
 def run(
     model: Annotated[
         Path | None,
-        typer.Argument(
-            metavar="MODEL", help="A DxDispatch model, a .zip of one, or an ONNX model."
-        ),
+        typer.Argument(metavar="MODEL", help=MODEL_HELP),
     ] = None,
     device: Annotated[
         str | None,
-        typer.Option(
-            "--device",
-            "--adapter",
-            "-a",
-            metavar="TEXT",
-            help="Part of a device's name, gpu, cpu, or reference. Default: the best device.",
-        ),
+        typer.Option("--device", "--adapter", "-a", metavar="TEXT", help=DEVICE_HELP),
     ] = None,
     show_adapters: Annotated[
         bool, typer.Option("--show_adapters", "-s", help="List the devices and stop.")
@@ -55,19 +55,27 @@ def run(
             "-i",
             min=1,
             metavar="N",
-            help="Timed runs of a dispatch.",
+            help="Time each operator, or an ONNX model, this many times.",
         ),
     ] = 1,
     repeats: Annotated[
         int,
         typer.Option(
-            "--dispatch_repeat", "-r", min=1, metavar="N", help="Dispatches in each iteration."
+            "--dispatch_repeat",
+            "-r",
+            min=1,
+            metavar="N",
+            help="Run it this many times within each timed iteration.",
         ),
     ] = 1,
     warmups: Annotated[
         int,
         typer.Option(
-            "--warmup_samples", "-w", min=0, metavar="N", help="Iterations left out of the times."
+            "--warmup_samples",
+            "-w",
+            min=0,
+            metavar="N",
+            help="Leave this many first iterations out of the times.",
         ),
     ] = 1,
     inputs: InputsOption = None,
@@ -76,7 +84,7 @@ def run(
         typer.Option(
             "--input_path",
             metavar="FOLDER",
-            help="Where each sourcePath starts. Default: the model's folder.",
+            help="Look for the model's data files here. Default: the model's folder.",
         ),
     ] = None,
     output_path: Annotated[
@@ -84,18 +92,23 @@ def run(
         typer.Option(
             "--output_path",
             metavar="FOLDER",
-            help="Where each targetPath starts. Default: the working directory.",
+            help="Write the model's output files here. Default: the working directory.",
         ),
     ] = None,
     compare: Annotated[
         bool,
-        typer.Option("--compare", help="Check each dispatch against the reference; 1 on mismatch."),
+        typer.Option(
+            "--compare",
+            help="Check each operator against the reference, and exit with 1 if any differs.",
+        ),
     ] = False,
     as_json: JsonOption = False,
     outputs: Annotated[
         list[str] | None,
         onnx_option(
-            "--output", "[NAME=]FILE", "Write a tensor as .npy, .csv, .png or .jpg, or all as .npz."
+            "--output",
+            "[NAME=]FILE",
+            "Write a tensor as .npy, .csv, .png or .jpg, or all outputs as .npz.",
         ),
     ] = None,
     picture_range: RangeOption = None,
@@ -105,11 +118,13 @@ def run(
     output_range: Annotated[
         str | None,
         onnx_option(
-            "--output-range", "RANGE", "For pictures that come out. Default: as they go in."
+            "--output-range",
+            "RANGE",
+            "The pixel values that the model gives. Default: the same as it takes.",
         ),
     ] = None,
 ) -> None:
-    """Run an ONNX model, or a DxDispatch model as DxDispatch would."""
+    """Run an ONNX model, or a JSON model of DirectML's operators."""
     if show_adapters:
         devices()
         return

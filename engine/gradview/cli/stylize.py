@@ -47,34 +47,47 @@ _PHOTO = "astronaut"
 
 def stylize(
     content: Annotated[
-        Path, typer.Argument(help=f"The picture to repaint: a PNG, a JPEG, or {_PHOTO}.")
+        Path,
+        typer.Argument(
+            metavar="CONTENT", help=f"The picture to repaint: a PNG, a JPEG, or {_PHOTO}."
+        ),
     ],
     style: Annotated[
-        Path, typer.Argument(help=f"A PNG, a JPEG, or one of {', '.join(STYLE_NAMES)}.")
+        Path,
+        typer.Argument(
+            metavar="STYLE", help=f"The style: a PNG, a JPEG, or one of {', '.join(STYLE_NAMES)}."
+        ),
     ],
     output: Annotated[
-        Path, typer.Option(metavar="PICTURE", help="Where the result goes, as a PNG or a JPEG.")
+        Path, typer.Option(metavar="PICTURE", help="Write the result to this PNG or JPEG file.")
     ],
     size: Annotated[
-        int, typer.Option(metavar="N", help="Larger pictures are shrunk to this many pixels.")
+        int, typer.Option(metavar="N", help="Shrink larger pictures to this many pixels a side.")
     ] = StyleSettings.size,
     strength: Annotated[
-        float, typer.Option(metavar="X", help="Above 1 for more style, below for more content.")
+        float,
+        typer.Option(metavar="X", help="Go above 1 for more style, and below for more content."),
     ] = StyleSettings.strength,
     steps: StepsOption = StyleSettings.steps,
     learning_rate: Annotated[
-        float, typer.Option(metavar="RATE", help="About how far one update moves a pixel.")
+        float, typer.Option(metavar="RATE", help="About how far one step moves a pixel.")
     ] = StyleSettings.learning_rate,
     seed: Annotated[
-        int, typer.Option(metavar="N", help="Decides the filters and the first noise.")
+        int, typer.Option(metavar="N", help="The seed of the random filters and the first noise.")
     ] = StyleSettings.seed,
     features: Annotated[
         Path | None,
-        onnx_option("--features", "MODEL.onnx", "A trained network, in place of random filters."),
+        onnx_option(
+            "--features", "MODEL.onnx", "Use this trained network in place of random filters."
+        ),
     ] = None,
     layers: Annotated[
         list[str] | None,
-        onnx_option("--layer", "NAME", "A tensor to compare. Default: one at each of four scales."),
+        onnx_option(
+            "--layer",
+            "NAME",
+            "A tensor of that network to compare. Default: one at each of four scales.",
+        ),
     ] = None,
     picture_range: RangeOption = None,
     mean: MeanOption = None,

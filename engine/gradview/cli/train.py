@@ -21,31 +21,42 @@ from gradview.core.tensor import Array
 from gradview.core.wording import counted, sizes_text
 from gradview.core.writing import write_whole
 from gradview.formats.dxdispatch.values import json_number
-from gradview.training.settings import Settings, TaskName
+from gradview.training.settings import TASK_NAMES, Settings, TaskName
 
 if TYPE_CHECKING:
     from gradview.training.trainer import Trainer
 
 
 def train(
-    task: Annotated[TaskName, typer.Argument(help="What the network learns.")],
+    task: Annotated[
+        TaskName,
+        typer.Argument(metavar="TASK", help=f"What the network learns: {', '.join(TASK_NAMES)}."),
+    ],
     image: Annotated[
         Path | None,
-        typer.Argument(help="A PNG or a JPEG. Default: a bundled photograph, or a scene."),
+        typer.Argument(
+            metavar="IMAGE",
+            help="Your picture, as a PNG or a JPEG. Default: one that comes with gradview.",
+        ),
     ] = None,
     steps: StepsOption = Settings.steps,
     learning_rate: Annotated[
-        float, typer.Option(metavar="RATE", help="About how far one update moves a weight.")
+        float, typer.Option(metavar="RATE", help="About how far one step moves a weight.")
     ] = Settings.learning_rate,
     seed: Annotated[
-        int, typer.Option(metavar="N", help="Decides the first weights, the patches and the data.")
+        int,
+        typer.Option(metavar="N", help="The seed of the first weights and of the training data."),
     ] = Settings.seed,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="PICTURE", help="Apply the network to the whole, unshrunk picture."),
+        typer.Option(
+            metavar="PICTURE",
+            help="Apply the network to your whole picture, and write the result here.",
+        ),
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="MODEL.onnx", help="Keep the trained network.")
+        Path | None,
+        typer.Option(metavar="MODEL.onnx", help="Save the trained network to this file."),
     ] = None,
     device: DeviceOption = None,
     as_json: JsonOption = False,

@@ -62,5 +62,5 @@ def agreement(checked: Sequence[CheckedStep], is_reference: bool) -> str:
     if wrong := [step for step in checked if not step]:
         places = (f"{each.step.origin}: " if each.step.origin else "" for each in wrong)
         listed = "".join(f"\n  {place}{each}" for place, each in zip(places, wrong, strict=True))
-        return f"\nThe CPU reference disagrees with {counted(len(wrong), 'operator')}:{listed}"
-    return f"\nThe CPU reference agrees with every operator that ran ({len(checked)})."
+        return f"\nThe reference disagrees with {counted(len(wrong), 'operator')}:{listed}"
+    return f"\nThe reference agrees with every operator that ran ({len(checked)})."
