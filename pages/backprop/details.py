@@ -11,38 +11,21 @@ from gradview.backprop.formula import Formula
 from gradview.backprop.place import Place
 from gradview.backprop.rules import table_of_rules
 from gradview.backprop.run import BackpropRun
+from gradview.core.wording import counted
 from gradview.formats.code.python import as_python
-from gradview.runtime.advice import no_device_advice
 from gradview.runtime.program import CheckedStep
 from pages.backprop.place import PAGE
-from pages.common.device_picker import has_no_device
-from pages.common.messages import advice, note
-from pages.results.checks import card, comparison_card, time_text
+from pages.common.messages import note
+from pages.results.checks import comparison_card, diagnostics, time_text
 from pages.results.details import ABOUT, help_text
 from pages.results.downloads import download
 
 
 def checks(run: BackpropRun) -> None:
-    loss = f"{run.loss:.6g}".replace("nan", "NaN")
-    cards = [
-        _device_card(run),
-        _comparison_card(run),
-        card("loss", "Loss", loss, f"{run.circuit.loss} = {run.circuit.stages[-1].written()}"),
-    ]
-    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
-    if run.device.is_reference and has_no_device():
-        advice(no_device_advice())
-
-
-def _device_card(run: BackpropRun) -> str:
-    counts = f"{len(run.forward)} forward, {len(run.backward)} backward"
-    title = "Computed by" if run.device.is_reference else "OpenCL device"
-    return card("device", title, run.device.name, f"dispatches: {counts}")
-
-
-def _comparison_card(run: BackpropRun) -> str:
+    counts = f"{counted(len(run.forward), 'operator run')} forward and {len(run.backward)} backward"
     named = ((_result(c), each) for c in run.steps for each in c.comparisons.values())
-    return comparison_card(run.device, named, f"All {len(run.steps)} dispatches agree")
+    agreement = comparison_card(run.device, named, f"All {len(run.steps)} operator runs agree")
+    diagnostics(run.device, counts, agreement)
 
 
 def details(source: Chain | Formula, run: BackpropRun, place: Place) -> None:

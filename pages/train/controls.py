@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from gradview.runtime.advice import no_device_advice
 from gradview.runtime.device import Device
 from pages.common.address import keep
-from pages.common.device_picker import chosen_device, has_no_device
+from pages.common.device_picker import chosen_device
 from pages.common.keeper import Part
-from pages.common.messages import advice, caution, note
+from pages.common.messages import caution, note
 from pages.common.work import remembered
 from pages.train.run import TICK_SECONDS, T, TrainingRun, V
 
@@ -87,8 +86,6 @@ class RunPlace:
         with st.container():
             if run.notice:
                 caution(f"{run.notice} This is a new run.")
-            if has_no_device():
-                advice(no_device_advice())
 
         @st.fragment(run_every=TICK_SECONDS if is_running else None)
         def live() -> None:

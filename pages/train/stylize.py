@@ -8,7 +8,6 @@ import streamlit as st
 from gradview.core.tensor import Array
 from gradview.core.wording import sizes_text
 from gradview.formats.tensors.writers import as_picture
-from gradview.training.diagnosis import Trouble
 from gradview.training.settings import StyleSettings
 from gradview.training.style.diagnosis import trouble_of
 from gradview.training.style.gallery import STYLE_NAMES
@@ -18,11 +17,12 @@ from gradview.training.style.stylizer import Stylizer
 from pages.common.address import kept_value, one_of
 from pages.common.loader import mount
 from pages.common.uploads import Uploads
-from pages.results.checks import card
+from pages.results.cards import Card
 from pages.results.downloads import download
 from pages.train.controls import RunPlace
 from pages.train.settings import SettingsForm, close_sidebar, show_picture
-from pages.train.view import picture_url, progress_cards, show_status
+from pages.train.status import Status, progress_card, status_around
+from pages.train.view import picture_url
 
 TITLES = {"stylize": "Stylize"}
 _PLACE = RunPlace("stylize.run")
@@ -34,8 +34,7 @@ _SIZE = StyleSettings.size
 
 @dataclass(frozen=True)
 class _View:
-    cards: str
-    trouble: Trouble | None
+    status: Status
     figures: dict[str, object]
     picture: Array
 
@@ -96,12 +95,16 @@ def _view_of(stylizer: Stylizer) -> _View:
         "terms": term_curves(stylizer),
     }
     first, last = (stylizer.terms_at(step)["style"] for step in (0, stylizer.steps_done))
-    cards = progress_cards(
-        stylizer, f"{sizes_text(stylizer.picture.shape)} pixel values", stylizer.loss
-    ) + card("style", "Distance from the style", f"{last:.3g}", f"it began at {first:.3g}")
-    return _View(cards, trouble_of(stylizer), figures, stylizer.picture)
+    status = Status(
+        progress_card(stylizer, stylizer.loss),
+        Card("style", "Distance from the style", f"{last:.3g}", f"It began at {first:.3g}."),
+        trouble_of(stylizer),
+        stylizer.device,
+        f"Adam updates {sizes_text(stylizer.picture.shape)} pixel values at each step.",
+    )
+    return _View(status, figures, stylizer.picture)
 
 
 def _show(view: _View) -> None:
-    show_status(view.cards, view.trouble)
-    mount("train/style_board", {"figures": view.figures}, key="stylize.board")
+    with status_around(view.status):
+        mount("train/style_board", {"figures": view.figures}, key="stylize.board")

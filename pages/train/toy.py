@@ -12,7 +12,6 @@ from gradview.backprop.presets import PRESETS, TOY_NETWORK
 from gradview.core.errors import InputError
 from gradview.core.tensor import Array
 from gradview.formats.links import encode_state
-from gradview.training.diagnosis import Trouble
 from gradview.training.inspection import loss_curve
 from gradview.training.settings import ToySettings
 from gradview.training.toy.diagnosis import toy_trouble
@@ -23,10 +22,10 @@ from pages.common.keeper import Part
 from pages.common.loader import mount
 from pages.common.messages import note
 from pages.common.page_links import link_to_page
-from pages.results.checks import card
+from pages.results.cards import Card
 from pages.train.controls import RunPlace
 from pages.train.settings import SettingsForm, close_sidebar
-from pages.train.view import progress_cards, show_status
+from pages.train.status import Status, progress_card, status_around
 
 TITLES = {"toy": "Toy data"}
 _PLACE, _NETWORK = RunPlace("train.toy.run"), "train.toy.network"
@@ -39,8 +38,7 @@ _STEPS_IN_A_TICK = 30
 
 @dataclass(frozen=True)
 class View:
-    cards: str
-    trouble: Trouble | None
+    status: Status
     figures: dict[str, Any]
     moment: Mapping[str, Array]
 
@@ -110,12 +108,18 @@ def _show_network(network: ToyNetwork, given: Mapping[str, Array]) -> None:
 def _view_of(trainer: ToyTrainer) -> View:
     verdict, moment = trainer.verdict(), trainer.moment()
     count = sum(moment[name].size for name in trainer.network.weights)
-    rule = _OPTIMIZERS[trainer.settings.optimizer]
-    cards = progress_cards(trainer, f"{count:,} weights", sum(trainer.losses[-1:]), rule) + card(
+    score = Card(
         "score",
         "On points that it has not seen",
         f"{verdict.unseen:.0%} right",
-        f"and {verdict.trained:.0%} of those that it trains on",
+        f"It gets {verdict.trained:.0%} right of those that it trains on.",
+    )
+    status = Status(
+        progress_card(trainer, sum(trainer.losses[-1:])),
+        score,
+        toy_trouble(trainer, verdict),
+        trainer.device,
+        f"{_OPTIMIZERS[trainer.settings.optimizer]} updates {count:,} weights at each step.",
     )
     figures = {
         "plane": verdict.plane.round(2).tolist(),
@@ -124,9 +128,9 @@ def _view_of(trainer: ToyTrainer) -> View:
         "steps": trainer.settings.steps,
         "losses": loss_curve(trainer),
     }
-    return View(cards, toy_trouble(trainer, verdict), figures, moment)
+    return View(status, figures, moment)
 
 
 def _show(view: View) -> None:
-    show_status(view.cards, view.trouble)
-    mount("train/toy", view.figures, key="train.toy.board", style="train/toy")
+    with status_around(view.status):
+        mount("train/toy", view.figures, key="train.toy.board", style="train/toy")

@@ -6,26 +6,23 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import streamlit as st
 
 from gradview.core.tensor import Array
 from gradview.formats.tensors.writers import PictureKind, as_picture
-from gradview.training.descent import Descent
-from gradview.training.diagnosis import Trouble, trouble_of
+from gradview.training.diagnosis import trouble_of
 from gradview.training.inspection import layer_reports, loss_curve
 from gradview.training.model import TrainedModel
 from gradview.training.trainer import Trainer
 from pages.common.loader import mount
-from pages.common.messages import caution, problem
-from pages.results.checks import card
+from pages.results.cards import Card
+from pages.train.status import Status, progress_card, status_around
 
 
 @dataclass(frozen=True)
 class View:
     """A run at one step. Showing it does not touch the device."""
 
-    cards: str
-    trouble: Trouble | None
+    status: Status
     figures: str
     model: TrainedModel
     has_overflowed: bool
@@ -56,8 +53,7 @@ def view_of(trainer: Trainer) -> View:
     # JSON has no NaN or infinity, so they travel as strings.
     plain = json.loads(json.dumps(figures), parse_constant=str)
     return View(
-        _cards(trainer),
-        trouble_of(trainer),
+        _status_of(trainer),
         json.dumps(plain),
         TrainedModel.of(trainer),
         trainer.has_overflowed or math.isnan(score.psnr),
@@ -66,15 +62,8 @@ def view_of(trainer: Trainer) -> View:
 
 
 def show(view: View) -> None:
-    show_status(view.cards, view.trouble)
-    mount("train/board", {"figures": view.figures}, key="train.board")
-
-
-def show_status(cards: str, trouble: Trouble | None) -> None:
-    st.html(f'<section class="gv-checks">{cards}</section>')
-    with st.container():
-        if trouble:
-            (problem if trouble.has_diverged else caution)(trouble.text)
+    with status_around(view.status):
+        mount("train/board", {"figures": view.figures}, key="train.board")
 
 
 def picture_url(values: Array, kind: PictureKind = "PNG") -> str:
@@ -82,27 +71,21 @@ def picture_url(values: Array, kind: PictureKind = "PNG") -> str:
     return f"data:image/{kind.lower()};base64,{base64.b64encode(file).decode()}"
 
 
-def progress_cards(run: Descent, updated: str, loss: float, rule: str = "ADAM_OPTIMIZER") -> str:
-    where = "Computed by" if run.device.is_reference else "OpenCL device"
-    progress = f"Step {run.steps_done:,} of {run.settings.steps:,}"
-    latest = "press Start, or Step for one update"
-    if run.steps_done:
-        latest = f"loss {loss:.4g}, learning rate {run.learning_rate:g}"
-    device = card("device", where, run.device.name, f"{updated}, updated by {rule}")
-    return device + card("step", "Finished" if run.is_finished else "Progress", progress, latest)
-
-
-def _cards(trainer: Trainer) -> str:
-    network, psnr = trainer.network, trainer.score().psnr
-    parameters = sum(network.tensors[name].element_count for name in network.parameters)
-    progress = progress_cards(trainer, f"{parameters:,} parameters", sum(trainer.losses[-1:]))
-    gain = trainer.gain
+def _status_of(trainer: Trainer) -> Status:
+    network, psnr, gain = trainer.network, trainer.score().psnr, trainer.gain
+    weights = sum(network.tensors[name].element_count for name in network.parameters)
     verdict = f"{abs(gain):.2f} dB {'better' if gain > 0 else 'worse'} than the baseline"
     if not gain or not math.isfinite(gain):
         verdict = "Cannot be measured" if gain else "Level with the baseline"
-    scores = f"{_decibels(psnr)} against {_decibels(trainer.baseline_psnr)}"
-    state = "good" if gain > 0 else "none"
-    return progress + card("psnr", "PSNR on held-out pixels", verdict, scores, state)
+    scores = f"The network has {_decibels(psnr)}, the baseline {_decibels(trainer.baseline_psnr)}."
+    title = "Closeness to the original (PSNR, in decibels)"
+    return Status(
+        progress_card(trainer, sum(trainer.losses[-1:])),
+        Card("psnr", title, verdict, scores, "good" if gain > 0 else None),
+        trouble_of(trainer),
+        trainer.device,
+        f"Adam updates {weights:,} weights at each step.",
+    )
 
 
 def _decibels(value: float) -> str:
