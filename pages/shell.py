@@ -1,11 +1,11 @@
 """What every page shares: its title bar, its style and the navigation."""
 
-from functools import partial
-
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from gradview.core.paths import PAGES
 from pages.common.frame import run_page
+from pages.common.places import HELP, HOME, MENU, Place
 
 st.set_page_config(
     layout="wide", page_icon=str(PAGES / "common/icon.svg"), initial_sidebar_state=330
@@ -14,28 +14,33 @@ st.logo(str(PAGES / "common/logo.svg"))
 st.html(PAGES / "common/page.css")
 st.html(PAGES / "common/holder.css")
 
+places: dict[str, Place] = {}
+
+
+def page_for(place: Place, *, is_default: bool = False, is_listed: bool = True) -> StreamlitPage:
+    places[title := f"{place.name}: {place.purpose}"] = place
+    return st.Page(
+        f"{place.path}/page.py",
+        title=title,
+        url_path="home" if is_default else place.path,
+        default=is_default,
+        visibility="visible" if is_listed else "hidden",
+    )
+
+
 # The default page has no path of its own, so it has a twin that links can name. One of them shows.
-came_by_name = (st.context.url or "").endswith("/resample_grad")
-resample_grad = partial(st.Page, "resample_grad/page.py", title="ResampleGrad")
-lessons = st.Page("lessons/page.py", title="Lessons", url_path="lessons")
-pages = [
-    resample_grad(
-        url_path="home", default=True, visibility="hidden" if came_by_name else "visible"
-    ),
-    resample_grad(url_path="resample_grad", visibility="visible" if came_by_name else "hidden"),
-    st.Page("relu_grad/page.py", title="ReluGrad", url_path="relu_grad"),
-    lessons,
-    st.Page("backprop/page.py", title="Backprop", url_path="backprop"),
-    st.Page("train/page.py", title="Train", url_path="train"),
-    st.Page("operators/page.py", title="Operators", url_path="operators"),
-    st.Page("workflow/page.py", title="Workflow", url_path="workflow"),
-    st.Page("models/page.py", title="Models", url_path="models"),
-    st.Page("validate/page.py", title="Validate", url_path="validate"),
-    st.Page("performance/page.py", title="Performance", url_path="performance"),
+came_by_name = (st.context.url or "").endswith(f"/{HOME.path}")
+menu = {
+    group: [page_for(place, is_listed=place != HOME or came_by_name) for place in members]
+    for group, members in MENU.items()
+}
+menu["Learn"][:0] = [
+    page_for(HOME, is_default=True, is_listed=not came_by_name),
+    page_for(HELP, is_listed=False),
 ]
-page = st.navigation(pages, position="top")
-st.set_page_config(page_title=f"{page.title} · gradview")
-with st.sidebar.container():
-    if page.title == "ResampleGrad":
-        st.page_link(lessons, label=":primary[New to gradients? Take a short lesson →]")
-run_page(page.title, page.run)
+page = st.navigation(menu, position="top")
+place = places[page.title]
+st.set_page_config(page_title=f"{place.name} · gradview")
+if place != HELP:
+    st.html(f'<a class="gv-help" href="help?topic={place.guide}" target="_blank">Help</a>')
+run_page(place.name, page.run)

@@ -14,13 +14,14 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from gradview.core.errors import GradviewError, InputError
-from gradview.core.paths import PAGES
+from gradview.core.paths import DOCS, PAGES
 from gradview.display.document import document, plotly_bundle
 from gradview.runtime.selection import choose_device, list_devices
 from gradview.scheduler.jobs import scheduler
 from pages.common.visit import see_visitors_out
 
 STATIC_URL = "/gradview-static"
+MANUAL_URL = f"{STATIC_URL}/manual"
 # Trying the other devices would slow the first page down.
 _FIRST_PAGE_SECONDS = 5
 
@@ -61,6 +62,7 @@ def routes() -> list[BaseRoute]:
     return [
         Route(f"{STATIC_URL}/common/plotly.min.js", _plotly),
         Route(f"{STATIC_URL}/document.html", _empty_document),
+        Mount(MANUAL_URL, StaticFiles(directory=DOCS)),
         Mount(STATIC_URL, _RevalidatedFiles(directory=PAGES)),
     ]
 

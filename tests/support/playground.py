@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import os
+import re
+import runpy
 import shutil
 import socket
 import subprocess
@@ -15,8 +17,9 @@ from pathlib import Path
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from support.environment import child_environment
+from support.environment import ROOT, child_environment
 
+MENU = runpy.run_path(str(ROOT / "pages/common/places.py"))["MENU"]
 LAUNCHER = (sys.executable, "-m", "gradview", "--no-browser", "--port")
 _QUIET_CHROMIUM = [
     "--disable-gpu",
@@ -200,7 +203,9 @@ class Visitor:
         box = self.page.get_by_role("combobox", name=label, exact=True)
         box.click()
         box.fill(option)
-        self.page.get_by_role("option", name=option, exact=True).click()
+        # An operator's everyday names follow its own, after a dot.
+        name = re.compile(f"^{re.escape(option)}( · |$)".replace("/", r"\/"))
+        self.page.get_by_role("option", name=name).click()
         self.settle()
 
     def press(self, role, name, nth=0):
@@ -222,8 +227,13 @@ class Visitor:
         self.page.locator(".gv-heading").wait_for(timeout=90_000)
         self.settle()
 
+    def click_in_menu(self, title):
+        group = next(name for name, places in MENU.items() if title in (p.name for p in places))
+        self.page.get_by_test_id("stTopNavSection").filter(has_text=group, visible=True).click()
+        self.page.get_by_role("link", name=f"{title}: ").click()
+
     def go_to(self, title):
-        self.page.get_by_role("link", name=title, exact=True).click()
+        self.click_in_menu(title)
         self.page.wait_for_function("t => document.title.startsWith(t)", arg=f"{title} ")
         self.settle()
 
