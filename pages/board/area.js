@@ -3,14 +3,14 @@
 import { holds, length, only } from "./spans.js";
 
 const MARGIN = { left: 34, right: 8, top: 4, bottom: 20 };
-const LARGEST_CELL = 68;
+const LARGEST_CELL = 130;
 const THINNEST_GRID = 30;
 export const LEAST_CELL_FOR = {
   edgeFlag: 2.5,
   gap: 12,
   flag: 14,
   value: 17,
-  weight: 22,
+  weight: 27,
   detail: 30,
 };
 

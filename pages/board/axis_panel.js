@@ -17,7 +17,12 @@ export class AxisPanel {
     this.board = board;
     this.choices = html("div", { class: "gv-group" });
     this.remark = html("p", { class: "gv-remark" });
-    this.diagram = svg("svg", { class: "gv-diagram", onpointerleave: () => board.hover(null) });
+    this.diagram = svg("svg", {
+      class: "gv-diagram",
+      role: "img",
+      "aria-label": "The links between X and Y along one axis",
+      onpointerleave: () => board.hover(null),
+    });
     const header = html("header", {}, html("h3", {}, "One axis at a time"), this.choices);
     // A row of W is an output's sum, and a row of its transpose is a gradient's sum.
     const matrix = (name, side) =>
@@ -83,15 +88,17 @@ export class AxisPanel {
           "aria-pressed": String(n === this.chosen),
         },
       );
+    const hadFocus = this.choices.contains(document.activeElement);
     fill(this.choices, this.axes.map(choice));
+    if (hadFocus) this.choices.children[this.chosen].focus();
     this.window = this.windowAround(this.board.pinned);
     const { input, output } = this.window;
     const isPart = length(input) < this.axis.inputSize || length(output) < this.axis.outputSize;
     this.remark.textContent =
-      "A dot is the position p that an output looks at. Values flow down the links; gradients flow back up. " +
+      "A dot is the position that an output reads. Values flow down the lines, and gradients flow back up. " +
       (isPart
-        ? `Showing ${counted(length(output), "output")} near the pinned cell.`
-        : "A cell's weight is the product of its axes' weights.");
+        ? `These are the ${counted(length(output), "output")} near the selected cell.`
+        : "A cell's weight is the product of its weights along each axis.");
     this.drawDiagram();
     this.drawMatrices();
   }
@@ -186,8 +193,8 @@ export class AxisPanel {
       const spans = { rows: [...window[side], 1], columns: [...columns, 1] };
       this.matrices[side].draw({ title, subtitle, ...spans, scale, valueAt, textAt });
     };
-    draw("output", "W", "a row per output: Y = W X", window.input, (row, column) => [row, column]);
-    draw("input", "Wᵀ", "a row per input: dX = Wᵀ dY", window.output, (row, column) => [
+    draw("output", "W", "the weights: Y = W X", window.input, (row, column) => [row, column]);
+    draw("input", "Wᵀ", "W transposed: dX = Wᵀ dY", window.output, (row, column) => [
       column,
       row,
     ]);

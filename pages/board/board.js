@@ -17,6 +17,7 @@ import { Toolbar } from "./toolbar.js";
 import { View } from "./view.js";
 
 const CELLS_AFTER_CLICK_ZOOM = 8;
+const INSPECTOR = { role: "group", "aria-label": "About the selected cell", tabindex: 0 };
 // By board, so that the slice, the zoom and the pin outlast a visit to another page.
 const lastViews = new Map();
 
@@ -27,7 +28,8 @@ export default class Board {
     this.toolbar = new Toolbar(this);
     this.playback = this.explainer.flowFrom && new Playback(this);
     this.legend = html("div", { class: "gv-legend" });
-    this.inspector = html("div", { class: "gv-inspector", "aria-live": "polite" });
+    this.inspector = html("div", { class: "gv-inspector", ...INSPECTOR });
+    this.spoken = html("p", { class: "gv-spoken", "aria-live": "polite" });
     this.grid = html("div", { class: "gv-grid" }, this.inspector, this.explainer.decorations);
     const tools = html(
       "div",
@@ -35,8 +37,10 @@ export default class Board {
       this.playback?.element,
       this.toolbar.element,
       this.legend,
+      this.toolbar.errors,
     );
     this.element = html("div", { class: `gv-board gv-for-${Explainer.id}` }, tools, this.grid);
+    this.element.append(this.spoken);
     parent.append(this.element);
     this.watchSurroundings();
   }
@@ -119,18 +123,31 @@ export default class Board {
   }
 
   syncHeatmaps() {
-    for (const name of Object.keys(this.heatmaps).filter((each) => !this.data.maps[each])) {
+    this.showsErrors ||= Boolean(this.data.maps[this.pinned.map].onRequest);
+    const isShown = (map) => map?.title && (this.showsErrors || !map.onRequest);
+    for (const name of Object.keys(this.heatmaps).filter((n) => !isShown(this.data.maps[n]))) {
       this.heatmaps[name].dispose();
       delete this.heatmaps[name];
     }
-    for (const [name, { title }] of Object.entries(this.data.maps)) {
-      if (!title) continue;
+    // Tab follows the order in the document, so a new map goes before those that come after it.
+    let next = this.inspector;
+    for (const [name, map] of Object.entries(this.data.maps).reverse()) {
+      if (!isShown(map)) continue;
       if (!this.heatmaps[name]) {
         this.heatmaps[name] = new Heatmap(name, this.handlersFor(name));
-        this.grid.append(this.heatmaps[name].element);
+        next.before(this.heatmaps[name].element);
       }
-      this.heatmaps[name].element.style.order = Object.keys(this.data.maps).indexOf(name);
+      next = this.heatmaps[name].element;
     }
+  }
+
+  toggleErrors() {
+    this.showsErrors = !this.showsErrors;
+    const { maps } = this.data;
+    if (maps[this.pinned.map].onRequest)
+      this.pinned.map = Object.keys(maps).find((name) => maps[name].side === this.pinned.side);
+    this.syncHeatmaps();
+    this.draw();
   }
 
   handlersFor(map) {
@@ -268,7 +285,7 @@ export default class Board {
       sums
         ? !this.playback.touched[sums.offsetOf(index)]
         : this.blocks.coverage.shownAt(index) === 0;
-    const hatched = this.explainer.hatchedMaps.includes(name);
+    const hatched = this.explainer.hatchedMaps.includes(name) && palette !== "picture";
     const step = Math.max(rows[2], columns[2]);
     const thinning = `${step}×${step} ${palette === "error" ? "maxima" : "means"}`;
     this.heatmaps[name].draw({
@@ -298,9 +315,9 @@ export default class Board {
   }
 
   /** The focus on its own side, and the box of its partners on the other. */
-  regionsOn(side, focus) {
+  regionsOn(side, focus, map) {
     const isFocus = side === focus.side;
-    const partners = isFocus ? null : this.explainer.partnersOf(focus);
+    const partners = isFocus ? null : this.explainer.partnersOf(focus, map);
     const box = partners?.box ?? focus.index.map(only);
     if (!this.view.showsSliceOf(side, box)) return [];
     const [rows, columns] = planeOf(box, [0, 1]);
@@ -326,8 +343,16 @@ export default class Board {
     fill(
       this.inspector,
       text,
-      isNew && html("p", { class: "gv-hint" }, "Hover any cell to follow it. Click to keep it."),
+      isNew && html("p", { class: "gv-hint" }, "Point at any cell to see its sum. Click to select it."),
     );
+    if (!this.hovered) this.speak();
     this.explainer.drawFocus?.(focus);
+  }
+
+  /** A screen reader hears the selected cell and its sum, and can go to the inspector for more. */
+  speak() {
+    const parts = [...this.inspector.querySelectorAll("h4, .gv-formula")];
+    const text = parts.map((part) => part.textContent).join(". ");
+    if (text !== this.spoken.textContent) fill(this.spoken, text);
   }
 }

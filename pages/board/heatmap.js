@@ -12,6 +12,19 @@ import { sketch } from "./sketch.js";
 import { clamp, steps } from "./spans.js";
 
 const SPECIAL_KINDS = ["nan", "inf", "minusInf"];
+// Rows down and columns right. Enter selects the cell that the arrows would start from.
+const MOVES = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+  Home: [0, -Infinity],
+  End: [0, Infinity],
+  PageUp: [-10, 0],
+  PageDown: [10, 0],
+  Enter: [0, 0],
+  " ": [0, 0],
+};
 const CONFIG = {
   displayModeBar: false,
   doubleClick: false,
@@ -31,7 +44,8 @@ export class Heatmap {
     this.legend = html("div", { class: "gv-scale" });
     this.canvas = html(
       "div",
-      { class: "gv-canvas" },
+      // As an application, it gets the arrow keys even while a screen reader runs.
+      { class: "gv-canvas", role: on.move ? "application" : "img", tabindex: on.move && 0 },
       this.hatch,
       this.plot,
       this.labels,
@@ -40,8 +54,9 @@ export class Heatmap {
     const save = button("PNG", () => savePng(this.element, name), {
       class: "gv-save",
       title: "Save this map alone",
+      tabindex: -1, // the row under the figure saves it, and Tab should go from map to map
     });
-    const attributes = { class: "gv-map", "data-map": name, tabindex: on.move ? 0 : null };
+    const attributes = { class: "gv-map", "data-map": name };
     this.element = html("figure", attributes, this.caption, this.canvas, this.legend, save);
     this.listen();
     // Plotly is the slow part of a repaint, so a map that is out of sight waits for its turn.
@@ -66,16 +81,15 @@ export class Heatmap {
       const release = (up) => {
         const stayed = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 5;
         if (!cell || !stayed) return;
-        this.element.focus({ preventScroll: true, focusVisible: false });
+        this.canvas.focus({ preventScroll: true, focusVisible: false });
         this.on.pick(...cell);
       };
       window.addEventListener("pointerup", release, { once: true });
     });
-    this.element.addEventListener("keydown", (event) => {
-      const moves = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-      if (!moves[event.key]) return;
+    this.canvas.addEventListener("keydown", (event) => {
+      if (!MOVES[event.key] || event.altKey || event.metaKey) return;
       event.preventDefault();
-      this.on.move(...moves[event.key]);
+      this.on.move?.(...MOVES[event.key]);
     });
   }
 
@@ -87,6 +101,8 @@ export class Heatmap {
     this.picture = picture;
     const { title, subtitle, detail, rows, columns, scale } = picture;
     fill(this.caption, html("b", {}, title), html("span", { title: subtitle }, subtitle));
+    const keys = this.on.move && "The arrow keys select a cell.";
+    this.canvas.ariaLabel = [title, subtitle, detail, keys].filter(Boolean).join(". ");
     this.area = new Area(this.canvas, rows, columns);
     fill(this.hatch, hatching(this.area, picture));
     this.drawPlot();

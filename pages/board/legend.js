@@ -5,13 +5,13 @@ import { flagSymbol } from "./overlays.js";
 import { specialColours } from "../common/palette.js";
 
 const MEANINGS = {
-  blank: "received nothing",
+  blank: "no gradient reaches this cell",
   nan: "NaN",
   inf: "+inf",
   minusInf: "−inf",
-  tie: "on a tie",
+  tie: "reads exactly between two cells",
   float32: "float32 would pick another cell",
-  dead: "dead unit",
+  dead: "dead unit: X is never above 0",
 };
 
 function swatch(kind, theme) {

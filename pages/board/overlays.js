@@ -6,6 +6,7 @@ import { fittedText } from "../common/format.js";
 import { clamp, length, steps } from "./spans.js";
 
 const BADGE_LETTER_WIDTH = 5.2;
+const MOST_SQUEEZE = 1.25;
 // Flags differ in shape, not only in colour.
 const FLAG_SHAPES = {
   tie: "M0-4.5L4.5 0L0 4.5L-4.5 0z",
@@ -18,21 +19,28 @@ const cellsOf = (rows, columns) =>
 
 /** Plotly measures every tick label that it draws, which is too slow for eight maps. */
 export function ticks(area, [tileHeight, tileWidth] = [Infinity, Infinity]) {
-  const roundIndices = ([start, stop], least) => {
+  // Each plane of a mosaic counts from 0 again.
+  const roundIndices = ([start, stop], least, tile) => {
+    const size = Math.min(tile, stop);
     const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
     const step = [1, 2, 5, 10].map((n) => n * power).find((each) => each >= least);
-    return steps([Math.ceil(start / step) * step, stop, step]);
+    if (tile < least) return [];
+    return steps([start - (start % size), stop, size]).flatMap((origin) => {
+      const first = origin + Math.ceil(Math.max(0, start - origin) / step) * step;
+      const end = origin + size < stop ? origin + size - Math.ceil(least) + 1 : stop;
+      return steps([first, end, step]);
+    });
   };
-  const spacing = 8 + 7 * String(area.columns[1]).length;
+  const spacing = 8 + 7 * String(Math.min(area.columns[1], tileWidth)).length;
   return [
-    roundIndices(area.columns, spacing / area.cellWidth).map((column) => {
+    roundIndices(area.columns, spacing / area.cellWidth, tileWidth).map((column) => {
       const place = {
         x: area.boxOf(0, column).x + area.cellWidth / 2,
         y: area.top + area.height + 10,
       };
       return svg("text", { class: "gv-tick", ...place }, String(column % tileWidth));
     }),
-    roundIndices(area.rows, 16 / area.cellHeight).map((row) => {
+    roundIndices(area.rows, 16 / area.cellHeight, tileHeight).map((row) => {
       const place = { x: area.left - 5, y: area.boxOf(row, 0).y + area.cellHeight / 2 };
       return svg("text", { class: "gv-tick gv-tick-row", ...place }, String(row % tileHeight));
     }),
@@ -58,7 +66,7 @@ export function tileBorders(area, tile) {
   });
 }
 
-/** It lies under the plot, and shows through the cells that received nothing. */
+/** It lies under the plot, and shows through the cells that no gradient reaches. */
 export function hatching(area, { isBlank }) {
   const patch = ({ x, y, width, height }) =>
     html("div", {
@@ -74,7 +82,7 @@ export function hatching(area, { isBlank }) {
 
 export function values(area, { valueAt, isBlank, textAt, scale }) {
   if (area.cell < LEAST_CELL_FOR.value) return [];
-  const size = clamp(area.cell * 0.3, 10, 16);
+  const size = clamp(area.cell * 0.3, 10, 22);
   const room = Math.floor((area.cellWidth - 1) / (size * 0.52));
   return cellsOf(area.rows, area.columns).map(([row, column]) => {
     const value = valueAt(row, column);
@@ -148,19 +156,22 @@ export function outline(area, { labelAt, isFocus, isFaint, ...region }) {
   ];
 }
 
+/** It keeps clear of the outline, and in a small cell of the value too. */
 function badge(cell, weight) {
   const hasRoom = BADGE_LETTER_WIDTH * weight.length + 11 < cell.width;
   const text = hasRoom && /\d/.test(weight) ? `×${weight}` : weight;
   const natural = BADGE_LETTER_WIDTH * text.length;
-  const width = Math.min(cell.width - 2, natural + 5);
+  if (natural > MOST_SQUEEZE * cell.width) return null;
+  const size = clamp(Math.min(cell.height / 42, (cell.width - 8) / (natural + 7)), 1, 1.4);
+  const width = Math.min(cell.width - 2, natural + 7);
   const x = cell.x + cell.width / 2;
-  const y = cell.y + cell.height - clamp(cell.height / 2 - 11, 1, 10);
+  const y = cell.y + cell.height - size * clamp(cell.height / 2 - 12, 0, 9);
   const squeezed =
     natural > width ? { textLength: width - 2, lengthAdjust: "spacingAndGlyphs" } : {};
   return svg(
     "g",
-    { class: "gv-weight" },
-    svg("rect", { x: x - width / 2, y: y - 5, width, height: 10, rx: 5 }),
-    svg("text", { x, y, ...squeezed }, text),
+    { class: "gv-weight", transform: `translate(${x} ${y}) scale(${size})` },
+    svg("rect", { x: -width / 2, y: -6, width, height: 12, rx: 4 }),
+    svg("text", squeezed, text),
   );
 }

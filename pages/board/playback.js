@@ -13,6 +13,7 @@ export class Playback {
     this.board = board;
     this.playButton = button("▶ Play", () => (this.timer ? this.pause() : this.play()), {
       class: "gv-play",
+      title: "Hand the cells of dY back one at a time, and watch dX add up",
     });
     this.backButton = button("‹ Back", () => this.jump(this.done - 1));
     this.stepButton = button("Step ›", () => this.jump((this.done ?? 0) + 1));
@@ -99,7 +100,7 @@ export class Playback {
     this.backButton.disabled = !this.done;
     this.slider.max = this.total + 1;
     this.slider.value = this.done ?? this.total + 1;
-    const idle = this.isPossible ? "" : "zoom in to play";
+    const idle = this.isPossible ? "" : "Zoom in to play.";
     this.status.textContent = this.done === null ? idle : `${this.done} of ${this.total}`;
   }
 }

@@ -8,7 +8,7 @@ import { countOf, firstIndices } from "./spans.js";
 const MOST_TERMS_WRITTEN = 16;
 
 export const title = (name, index, role) =>
-  html("h4", {}, cellName(name, index), role && html("span", {}, role));
+  html("h4", {}, cellName(name, index), role ? [" ", html("span", {}, role)] : null);
 export const formula = (...parts) => html("p", { class: "gv-formula" }, parts);
 export const line = (...parts) => html("p", { class: "gv-line" }, parts);
 export const remark = (...parts) => html("p", { class: "gv-remark" }, parts);
@@ -80,6 +80,6 @@ export function additionLine({ index, before, after }, weightText, value) {
 export function errorRemark(focus, blocks) {
   if (focus.map !== "error") return null;
   return remark(
-    `Here the device is ${numberText(blocks.error.at(focus.index), 3)} away from the CPU's float64 result.`,
+    `Here the device is ${numberText(blocks.error.at(focus.index), 3)} away from the reference.`,
   );
 }

@@ -1,4 +1,4 @@
-// The slice picker and the zoom buttons.
+// The slice picker, the zoom buttons, and the switch for the map of errors.
 
 import { button, fill, html } from "../common/dom.js";
 import { clamp, only } from "./spans.js";
@@ -9,10 +9,17 @@ export class Toolbar {
   constructor(board) {
     this.board = board;
     this.element = html("div", { class: "gv-group" });
+    this.errors = button("Show errors", () => board.toggleErrors(), {
+      class: "gv-on-screen",
+      title: "How far each cell is from the reference",
+      hidden: true,
+    });
   }
 
   draw() {
-    const { view, explainer } = this.board;
+    const { view, explainer, data, showsErrors } = this.board;
+    this.errors.hidden = !Object.values(data.maps).some((map) => map.onRequest);
+    this.errors.ariaPressed = String(Boolean(showsErrors));
     // Built again only for other axes, so that a field keeps its focus while it is typed in.
     const sides = (axis) => (explainer.slicesTogether(axis) ? ["input"] : ["input", "output"]);
     const pickers = Object.values(view.sizes)[0]

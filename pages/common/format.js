@@ -43,7 +43,9 @@ export const sizesText = (sizes) => sizes.join("×");
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+const AXES = ["batch", "channel", "depth", "height", "width"];
+
 export function axisName(axis, rank) {
-  if (rank > 5) return `axis ${axis}`;
-  return (rank === 5 ? "NCDHW" : "NCHW".slice(4 - rank))[axis];
+  if (rank > AXES.length) return `axis ${axis}`;
+  return AXES.filter((name) => rank === AXES.length || name !== "depth").at(axis - rank);
 }

@@ -35,11 +35,11 @@ export default class Holder {
       "div",
       { class: "gv-take" },
       this.status,
-      "Take this figure:",
+      "Save this figure:",
       button(
         "PNG",
         saving(() => savePng(this.body, name)),
-        { title: "A picture of the whole figure, with the cell that is pinned" },
+        { title: "A picture of the whole figure, with the cell that is selected" },
       ),
       button(
         "HTML file",

@@ -19,10 +19,17 @@ export default function mount({ data, parentElement, setStateValue, setTriggerVa
   const modules = Promise.all(
     ["common/holder", ...data.modules].map((name) => import(`${base}/${name}.js`)),
   );
-  const fail = () => (parentElement.textContent = "This could not be loaded. Reload the page.");
+  // The modules of common/ draw nothing.
+  const waits = !parentElement.holder && !data.modules[0].startsWith("common/");
+  if (waits) parentElement.dataset.loading = "Loading…";
+  const fail = () => {
+    delete parentElement.dataset.loading;
+    parentElement.textContent = "This could not be loaded. Reload the page.";
+  };
   Promise.all([modules, data.style && loadStyle(`${base}/${data.style}.css`)]).then(([loaded]) => {
     // The visitor may have gone on while the modules loaded.
     if (!parentElement.isConnected) return;
+    delete parentElement.dataset.loading;
     const [Holder, ...classes] = loaded.map((module) => module.default);
     const content = JSON.parse(data.content);
     parentElement.holder ??= new Holder(parentElement, classes, content, { ...data, base });

@@ -6,6 +6,10 @@ from html import escape
 
 import streamlit as st
 
+from gradview.core.catalogue import summary_of
+from gradview.core.operator import OperatorDesc
+from gradview.display.typesetting import tex_lines
+
 
 def problem(text: str) -> None:
     st.html(f'<p class="gv-message gv-problem" role="alert">{escape(text)}</p>')
@@ -29,8 +33,11 @@ def heading(title: str, lead: str) -> None:
     st.html(f'<header class="gv-heading"><h1>{escape(title)}</h1><p>{escape(lead)}</p></header>')
 
 
-def formula(text: str, summary: str) -> None:
-    st.html(f'<div class="gv-definition"><pre>{escape(text)}</pre><p>{escape(summary)}</p></div>')
+def formula(operator: type[OperatorDesc]) -> None:
+    """A plain sentence, and then the formula."""
+    with st.container(key="gv-definition", gap=None):
+        st.html(f"<p>{escape(summary_of(operator))}</p>")
+        st.markdown("\n\n".join(rf"$\displaystyle {line}$" for line in tex_lines(operator.formula)))
 
 
 def table(rows: Sequence[Mapping[str, str]]) -> None:

@@ -18,7 +18,10 @@ const THEMES = {
 
 const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 const brightness = ([red, green, blue]) => 0.299 * red + 0.587 * green + 0.114 * blue;
-const inkFor = (rgb) => (brightness(rgb) > 140 ? "#14181d" : "#ffffff");
+const linear = (channel) => ((channel / 255 + 0.055) / 1.055) ** 2.4;
+const luminance = (rgb) => rgb.reduce((sum, c, n) => sum + [0.2126, 0.7152, 0.0722][n] * linear(c), 0);
+// At this luminance black and white both have a contrast of 4.58, and WCAG AA asks for 4.5.
+const inkFor = (rgb) => (luminance(rgb) > 0.179 ? "#000000" : "#ffffff");
 
 export function themeOf(element) {
   const ink = getComputedStyle(element)

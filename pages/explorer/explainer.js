@@ -16,6 +16,11 @@ const badgeText = ({ slopes, isWhole }) => {
 };
 const isFlat = ({ slopes }) => slopes.every((slope) => slope === "0");
 
+function sumLine(value, sum) {
+  const terms = sum ? sum.split(" + ").map((each) => term(each)) : [];
+  return formula(html("b", {}, value), terms.length > 0 && [" ", added(terms)]);
+}
+
 export default class OperatorExplainer {
   static id = "operator";
   hatchedMaps = [];
@@ -77,9 +82,16 @@ export default class OperatorExplainer {
     const isPinned = side === pinned.side && same(place, pinned.index);
     const trace = (isPinned || isStandalone) && this.traceOf(focus);
     const value = trace ? trace.value : numberText(blocks[side].at(place));
-    const terms = trace?.sum ? trace.sum.split(" + ").map((each) => term(each)) : [];
-    const sum = formula(html("b", {}, value), terms.length > 0 && [" ", added(terms)]);
-    const head = [title(side, index), sum, errorRemark(focus, blocks)];
+    const own = [title(side, index), sumLine(value, trace?.sum)];
+    const gradient = `gradient:${side}`;
+    const back = data.maps[gradient] && [
+      title(data.maps[gradient].title, index, trace?.gradientSum && "sum of sensitivity × gradient"),
+      sumLine(numberText(blocks[gradient].at(place)), trace?.gradientSum),
+      trace?.gradientSum === "" &&
+        blocks[gradient].at(place) !== 0 &&
+        remark("The operator's gradient rule gives this. It is no plain sum of the cells below."),
+    ];
+    const head = [focus.map === gradient ? [back, own] : [own, back], errorRemark(focus, blocks)];
     if (trace) return [head, this.partners(trace)];
     if (isStandalone)
       return [
@@ -92,7 +104,7 @@ export default class OperatorExplainer {
     const aim = this.outputs.includes(side) ? "which cells made it" : "where it goes";
     return [
       head,
-      link && remark(`Sensitivity on its link to the pinned cell: ${slopeText(link)}.`),
+      link && remark(`Sensitivity on its link to the selected cell: ${slopeText(link)}.`),
       remark(`Click to see ${aim}.`),
     ];
   }
@@ -130,6 +142,7 @@ export default class OperatorExplainer {
         isOutput &&
           html("span", { class: "gv-on-screen" }, ` ${how} any other cell to trace that.`),
       ),
+      remark("Sensitivity is how fast the output changes with that input."),
       html(
         "table",
         { class: "gv-partner-table" },

@@ -1,23 +1,35 @@
-"""The Operators page: any operator, with a form made from its definition."""
+"""The Operators page: a gallery, and then any operator with a form made from its definition."""
 
 from functools import partial
 
-from gradview.core.catalogue import summary_of
+import streamlit as st
+
 from gradview.runtime.checked_run import checked_run
+from pages.common.address import arrived_with
 from pages.common.messages import formula, heading
 from pages.explorer.explorer import explorer
+from pages.operators.gallery import gallery
 from pages.results.details import TABS
 from pages.workbench.data_source import DataSource
 from pages.workbench.descriptor_form import DescriptorForm
-from pages.workbench.operator_choice import choose_operator
+from pages.workbench.operator_choice import choose_operator_or_none
 from pages.workbench.workbench import Workbench
+
+PAGE = "operators"
 
 
 def main() -> None:
-    operator = choose_operator("operators", "CONVOLUTION")
-    heading(operator.operator_type, operator.family)
-    formula(operator.formula, summary_of(operator))
-    form = DescriptorForm(f"operators.{operator.operator_type}", operator)
+    # A link with settings but no operator is for the one that this page used to open on.
+    operator = choose_operator_or_none(PAGE, "CONVOLUTION" if arrived_with("s") else None)
+    if not operator:
+        gallery()
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        heading(operator.operator_type, f"Also called {', '.join(operator.everyday_names)}.")
+        back = partial(st.session_state.update, {f"{PAGE}.operator": None})
+        st.button("‹ All operators", on_click=back, type="tertiary")
+    formula(operator)
+    form = DescriptorForm(f"{PAGE}.{operator.operator_type}", operator)
 
     def source_for(tensor: str) -> DataSource:
         return DataSource(form.page, tensor, tensor, "Random quarters", partial(form.fit, tensor))

@@ -17,7 +17,7 @@ export default class ReluExplainer {
     this.board = board;
     this.summary = html("div", { class: "gv-summary" });
     this.decorations = [
-      html("div", { class: "gv-arrow gv-forward" }, "→", html("small", {}, "> 0")),
+      html("div", { class: "gv-arrow gv-forward" }, "→", html("small", {}, "above 0?")),
       html("div", { class: "gv-arrow gv-backward" }, "←", html("small", {}, "gate")),
       this.summary,
     ];
@@ -30,11 +30,11 @@ export default class ReluExplainer {
       gates.dead_units.slice(0, MOST_UNITS_NAMED).join(", ") +
       (this.dead.size > MOST_UNITS_NAMED ? ", …" : "");
     const sentences = [
-      `${gates.open_cells.toLocaleString("en")} of ${counted(gates.cells, "gate")} open.`,
-      gates.zero_cells > 0 && `X is exactly 0 in ${counted(gates.zero_cells, "cell")}: closed.`,
-      gates.nan_cells > 0 && `X is NaN in ${counted(gates.nan_cells, "cell")}: closed.`,
+      `${gates.open_cells.toLocaleString("en")} of ${counted(gates.cells, "gate")} ${gates.open_cells === 1 ? "is" : "are"} open.`,
+      gates.zero_cells > 0 && `X is exactly 0 in ${counted(gates.zero_cells, "cell")}, where the gate is closed.`,
+      gates.nan_cells > 0 && `X is NaN in ${counted(gates.nan_cells, "cell")}, where the gate is closed.`,
       this.dead.size > 0 &&
-        `Dead along axis 1: ${dead} (${this.dead.size} of ${counted(gates.units, "unit")}). No sample opens a dead unit, so it learns nothing from this batch.`,
+        `A unit is one index of axis 1, and it is dead if none of its gates is open: it learns nothing from this batch. Dead here: ${dead} (${this.dead.size} of ${counted(gates.units, "unit")}).`,
     ];
     fill(this.summary, sentences.filter(Boolean).join(" "));
   }
@@ -53,17 +53,10 @@ export default class ReluExplainer {
     const { blocks } = this.board;
     const [x, dy, dx] = [blocks.x, blocks.dy, blocks.dx].map((block) => block.at(index));
     const isOpen = this.isOpen(index);
-    const chosen = (text, isChosen) =>
-      html(isChosen ? "b" : "span", { class: isChosen ? null : "gv-quiet" }, text);
+    const why = `X = ${numberText(x)} is ${isOpen ? "" : "not "}above 0`;
     return [
-      title("dX", index, "X > 0 ? dY : 0"),
-      formula(
-        html("b", {}, numberText(dx)),
-        ` = ${numberText(x)} > 0 ? `,
-        chosen(numberText(dy), isOpen),
-        " : ",
-        chosen("0", !isOpen),
-      ),
+      title("dX", index, isOpen ? "the gate is open" : "the gate is closed"),
+      formula(html("b", {}, numberText(dx)), isOpen ? " = dY" : "", `, since ${why}`),
       errorRemark(focus, blocks),
       remark(reason(x, dy, isOpen)),
       index.length > 1 &&
@@ -100,13 +93,13 @@ export default class ReluExplainer {
 }
 
 function reason(x, dy, isOpen) {
-  if (isOpen) return "X is above zero, so the gate is open and dY passes unchanged.";
+  if (isOpen) return "The slope is 1 there, so dY passes unchanged.";
   const select = Number.isFinite(dy)
     ? ""
     : ` The result is 0, not 0 × ${numberText(dy)} = NaN: the kernel selects and never multiplies.`;
   if (Number.isNaN(x))
-    return `NaN > 0 is false, so the gate is closed. PyTorch would pass dY here.${select}`;
+    return `NaN is above no number. PyTorch would pass dY here.${select}`;
   if (x === 0)
-    return `At exactly 0 the curve has a corner. 0 > 0 is false, so the gate is closed.${select}`;
-  return `X is below zero, so nudging it changes nothing and the gate is closed.${select}`;
+    return `At exactly 0 the curve has a corner, and DirectML blocks the gradient.${select}`;
+  return `The slope is 0 there, so a small change to X changes nothing, and dY = ${numberText(dy)} is blocked.${select}`;
 }

@@ -22,7 +22,7 @@ PAGE = "relu_grad"
 
 class ReluForm(DescriptorForm):
     def draw(self) -> None:
-        help = "Rank 1 to 8, the same for X, dY and dX. The maps show the last two axes."
+        help = "X, dY and dX have the same sizes, on 1 to 8 axes. The maps show the last two axes."
         self.field("InputTensor.Sizes", help=help)
         self.field(DATA_TYPE)
         self.layout_fields()
@@ -30,7 +30,9 @@ class ReluForm(DescriptorForm):
 
 def main() -> None:
     heading(
-        "ReluGrad", "ReLU is a gate: the gradient passes where X was above zero, and nowhere else."
+        "ReluGrad",
+        "ReLU sets negative values to 0. Going backward it is a gate: the gradient dY passes only "
+        "where X was above 0.",
     )
     form = ReluForm(PAGE, ActivationReluGradDesc)
     fit = partial(form.fit, "InputTensor")

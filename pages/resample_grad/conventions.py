@@ -8,7 +8,7 @@ import streamlit as st
 
 from gradview.core.operator import OperatorDesc
 from gradview.core.wording import counted
-from gradview.display.board import Map
+from gradview.display.board import Cell, Map
 from gradview.experiments.difference import Difference, difference
 from gradview.experiments.gradient import GradientExperiment
 from gradview.operators.resampling.conventions import CONVENTIONS
@@ -36,9 +36,16 @@ def compare_conventions(study: GradientExperiment) -> None:
         COMPARISON_CHOICES, (_CURRENT, "DirectML nearest", _GRADIENT), strict=True
     ):
         st.session_state.setdefault(key, default)
+    note("A convention is one framework's rule for where each output cell reads the input.")
     *columns, last = st.columns(3)
     names = [
-        column.selectbox(label, _NAMES, key=f"compare.{label}", persist_state="session")
+        column.selectbox(
+            f"Convention {label}",
+            _NAMES,
+            format_func=_label,
+            key=f"compare.{label}",
+            persist_state="session",
+        )
         for column, label in zip(columns, "AB", strict=True)
     ]
     passes = COMPARISON_CHOICES["compare.pass"]
@@ -61,19 +68,28 @@ def compare_conventions(study: GradientExperiment) -> None:
 
     for name, run in zip(names, runs, strict=True):
         if not run.comparison.passed:
-            problem(f"Under {name} the device {run.comparison}")
+            problem(f"Under {_label(name)} the device {run.comparison}")
     note(_sentence(apart))
     side, other_side = ("input", "output") if is_gradient else ("output", "input")
+    result, source, values = ("dX", "dY", study.dy) if is_gradient else ("Y", "X", study.x)
     maps = {
-        "a": Map(runs[0].result, side, "A", names[0], coloured_with=runs[1].result),
-        "b": Map(runs[1].result, side, "B", names[1], coloured_with=runs[0].result),
+        "a": Map(runs[0].result, side, "A", _label(names[0]), coloured_with=runs[1].result),
+        "b": Map(runs[1].result, side, "B", _label(names[1]), coloured_with=runs[0].result),
         "difference": Map(apart.values, side, "A − B", "difference"),
-        "source": Map(study.dy if is_gradient else study.x, other_side),
+        "source": Map(values, other_side, source, "A's terms"),
+        "source_b": Map(values, other_side, source, "B's terms"),
     }
-    facts = {"name": "dX" if is_gradient else "Y", "axes": list(map(describe_axes, descs))}
+    facts = {"name": result, "source": source, "axes": list(map(describe_axes, descs))}
     Board("compare.board", maps, "compared").draw(
-        "resample_grad/conventions", facts, descs[0].axis_maps()
+        "resample_grad/conventions",
+        facts,
+        descs[0].axis_maps(),
+        Cell("difference", apart.first_cell),
     )
+
+
+def _label(name: str) -> str:
+    return "This page's settings" if name == _CURRENT else name
 
 
 def _compared(

@@ -2,7 +2,7 @@
 
 import { AxisPanel } from "../board/axis_panel.js";
 import { html } from "../common/dom.js";
-import { axisName, cellName, counted, inBrackets, numberText, withMinusSigns } from "../common/format.js";
+import { axisName, cellName, counted, numberText } from "../common/format.js";
 import { Axis, partnersOf } from "../board/links.js";
 import {
   additionLine,
@@ -15,9 +15,7 @@ import {
   writtenSum,
 } from "../board/sentences.js";
 import { countOf, firstIndices } from "../board/spans.js";
-
-const MOST_LINES_PER_AXIS = 4;
-const RULES = { nearest: "nearest", floor: "floor", ceil: "ceiling" };
+import { positions } from "./positions.js";
 
 export default class ResampleExplainer {
   static id = "resample";
@@ -28,18 +26,8 @@ export default class ResampleExplainer {
     this.board = board;
     this.panel = new AxisPanel(board);
     this.decorations = [
-      html(
-        "div",
-        { class: "gv-arrow gv-forward", title: "Forward: Y = W X" },
-        "→",
-        html("small", {}, "W"),
-      ),
-      html(
-        "div",
-        { class: "gv-arrow gv-backward", title: "Backward: dX = Wᵀ dY" },
-        "←",
-        html("small", {}, "Wᵀ"),
-      ),
+      html("div", { class: "gv-arrow gv-forward" }, "→", html("small", {}, "forward")),
+      html("div", { class: "gv-arrow gv-backward" }, "←", html("small", {}, "backward")),
       this.panel.elements,
     ];
   }
@@ -83,8 +71,8 @@ export default class ResampleExplainer {
     const elsewhere = partners.box.slice(0, -2).some(([start, stop]) => stop - start > 1);
     return [
       sums,
-      elsewhere && remark("Its partners span several slices; the maps show one."),
-      this.coordinates(focus),
+      elsewhere && remark("Its terms lie in several slices, and the maps show one."),
+      positions(this.axes, focus),
     ];
   }
 
@@ -92,7 +80,7 @@ export default class ResampleExplainer {
     const { blocks } = this.board;
     const { map, index } = focus;
     const count = countOf(partners.box);
-    const readers = count ? `${counted(count, "output")} read` : "No output reads";
+    const readers = count ? `${counted(count, "cell")} of Y read` : "No cell of Y reads";
     if (map === "coverage") {
       const ones = writtenSum(blocks.coverage.at(index), partners, { at: () => 1 });
       return [title("Coverage", index), ones, remark("The total weight that this cell receives.")];
@@ -100,8 +88,8 @@ export default class ResampleExplainer {
     const value =
       map === "x" ? `${cellName("X", index)} = ${numberText(blocks.x.at(index))}` : "this cell";
     const outcome = count
-      ? `so ${count === 1 ? "one gradient comes back" : "gradients add up"}`
-      : "so it receives nothing";
+      ? `so ${count === 1 ? "its gradient comes back" : "their gradients add up"}`
+      : "so no gradient reaches it";
     return [
       title("dX", index, "sum of weight × dY"),
       writtenSum(blocks.dx.at(index), partners, blocks.dy),
@@ -141,49 +129,4 @@ export default class ResampleExplainer {
       ),
     ];
   }
-
-  /** The arithmetic behind the links, on each axis that does something. */
-  coordinates({ side, index }) {
-    const blocks = this.axes.map((axis, n) => {
-      if (axis.isIdentity) return null;
-      const outputs = side === "output" ? [index[n]] : axis.outputsOf[index[n]];
-      const more = outputs.length - MOST_LINES_PER_AXIS;
-      return [
-        html("p", { class: "gv-axis" }, `Along ${this.axisName(n)}`),
-        outputs.length === 0 && line(`no output lands on ${index[n]}`),
-        outputs
-          .slice(0, MOST_LINES_PER_AXIS)
-          .map((output) => coordinateLine(axis, output, side === "input" ? index[n] : null)),
-        more > 0 && line(`and ${counted(more, "more output")}`),
-      ];
-    });
-    return (
-      blocks.some(Boolean) && [
-        html("h5", {}, "Output o reads position p = (o − b) / s − a"),
-        blocks,
-      ]
-    );
-  }
-}
-
-function coordinateLine(axis, output, onlyInput) {
-  const minus = (text) => (text.startsWith("-") ? `+ ${text.slice(1)}` : `− ${text}`);
-  const position = withMinusSigns(axis.positionTexts[output]);
-  const arithmetic = `(${output} ${minus(axis.outputOffset)}) / ${inBrackets(axis.scale)} ${minus(axis.inputOffset)} = ${position}`;
-  const inputs = axis.inputsOf[output].filter((input) => onlyInput === null || input === onlyInput);
-  const picked =
-    axis.pick === "linear"
-      ? inputs.map((input) => `${axis.weightText(output, input)} of cell ${input}`).join(", ")
-      : `${RULES[axis.pick]}: ${inputs[0]}`;
-  const notes = [
-    axis.clamped.has(output) && "clamped",
-    axis.ties.has(output) && (axis.pick === "nearest" ? "a tie, so up" : "exactly on a border"),
-    axis.float32Outputs.has(output) && `float32 would pick ${axis.float32Picks[output]}`,
-  ].filter(Boolean);
-  return line(
-    html("span", {}, arithmetic),
-    " ",
-    html("span", {}, `→ ${picked}`),
-    notes.length > 0 && [" ", html("em", {}, notes.join("; "))],
-  );
 }

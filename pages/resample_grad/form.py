@@ -24,6 +24,7 @@ from pages.workbench.descriptor_form import DescriptorForm
 
 _CUSTOM = "Custom"
 _APART = "Apart"
+_AXES = ", such as batch, channels, height and width. DirectML calls this gradient the "
 _OPERATORS = ("RESAMPLE_GRAD", "RESAMPLE_GRAD1")
 _CHOICES = {
     "operator": _OPERATORS,
@@ -69,23 +70,31 @@ class ResampleForm(DescriptorForm):
         self.field("InterpolationMode", on_change=partial(self._customise, "InterpolationMode"))
         left, right = st.columns(2, gap="xsmall")
         for column, path, label, help in (
-            (left, INPUT_SIZES, "Input sizes n", "Of X and dX, which is the OutputGradientTensor."),
+            (
+                left,
+                INPUT_SIZES,
+                "Input sizes n",
+                f"The sizes of X and dX{_AXES}OutputGradientTensor.",
+            ),
             (
                 right,
                 OUTPUT_SIZES,
                 "Output sizes m",
-                "Of Y and dY, which is the InputGradientTensor.",
+                f"The sizes of Y and dY{_AXES}InputGradientTensor.",
             ),
         ):
             with column:
                 self.field(path, label, help=help, on_change=partial(self._edit, path))
         self.field(SCALES, "Scales s", on_change=partial(self._edit, SCALES))
         st.segmented_control(
-            "Link sizes and scales",
+            "Each scale is",
             _CHOICES["link"],
             required=True,
             width="stretch",
-            help="Set apart, surplus output is cropped and a shortfall repeats the edge.",
+            format_func=lambda rule: "Independent" if rule == _APART else rule,
+            help="How a scale follows from the input size n and the output size m. If they are "
+            "independent, an output that is too small is cropped, and one that is too large "
+            "repeats the edge.",
             key=self.key("link"),
             on_change=self._relink,
             persist_state="session",
@@ -97,7 +106,8 @@ class ResampleForm(DescriptorForm):
             _OPERATORS,
             required=True,
             width="stretch",
-            help="RESAMPLE_GRAD takes the nearest cell, ties up. RESAMPLE_GRAD1 floors or ceils.",
+            help="In nearest-neighbour mode, RESAMPLE_GRAD takes the nearest cell, and the higher "
+            "one on a tie. RESAMPLE_GRAD1 always rounds down, or always up.",
             key=self.key("operator"),
             on_change=self._customise,
             persist_state="session",

@@ -44,6 +44,10 @@ def details(
 def _kernel_source(run: CheckedRun) -> None:
     if run.device.is_reference:
         st.write("No kernel ran: the NumPy reference computed this.")
+    else:
+        st.write(
+            "A kernel is the small program that the device runs, once for each part of the work."
+        )
     for kernel in {kernel.source: kernel for kernel in run.kernels}.values():
         names = ", ".join(f"`{each.name}`" for each in run.kernels if each.source == kernel.source)
         st.caption(f"{names} ran. These lines do the work ({kernel.work.title}).")

@@ -43,8 +43,11 @@ def download_model(label: str, dispatches: Dispatches) -> None:
 
 def downloads(results: Results) -> None:
     dispatches = _dispatches(results)
-    st.markdown("**Link.** The address bar reproduces this page.")
-    st.markdown("**Experiment.** A DxDispatch model, for the Models page or `gradview run`.")
+    st.markdown("**Link.** The address in your browser opens this page as it is now.")
+    st.markdown(
+        "**Experiment.** The model file holds the operator and its data in Microsoft's "
+        "DxDispatch format. The Models page and `gradview run` open it."
+    )
     with st.container(horizontal=True):
         download_model("Model", dispatches)
         download("Python script", f"{[*dispatches][-1]}.py", partial(as_script, dispatches))
@@ -54,4 +57,4 @@ def downloads(results: Results) -> None:
             plain = re.sub(r"\W+", "", name)
             download(f"{plain}.npy", f"{plain}.npy", partial(as_npy, run.outputs[tensor]))
             download(f"{plain}.csv", f"{plain}.csv", partial(as_csv, run.outputs[tensor]))
-    note("For a figure, point at a map and press PNG in its corner.")
+    note("To save one map as a picture, point at it and press PNG in its corner.")

@@ -15,6 +15,7 @@ from gradview.core.operator import OperatorDesc
 from gradview.core.sampling import PATTERNS, pattern_for
 from gradview.core.tensor import Array, TensorDesc, as_stored
 from gradview.core.wording import float32_text
+from gradview.experiments.photo import photo_credit, photo_for
 from gradview.formats.store import KeptFile
 from gradview.formats.tensors.files import LoadedTensor, fit_to, read_tensor
 from gradview.formats.tensors.writers import as_npy
@@ -27,6 +28,7 @@ from pages.workbench.grid_editor import GridEditor, Typed, with_typed
 
 PATTERN, GRID, PASTE, FILE = SOURCES = ("Pattern", "Grid", "Paste", "File")
 _EXAMPLE, _WHOLE_NUMBERS = "The example's values", "Random whole numbers"
+PHOTO = "A photo"
 _LONGEST_SIDES = (8, 16, 64, 256, 1024, 1920)
 # A pattern is made in float64.
 _BYTES_TO_MAKE_A_CELL = 20
@@ -69,9 +71,10 @@ class DataSource:
             self.load(None)
 
     def load(self, example: Any | None, *, is_whole: bool = False) -> None:
-        """Without an example, integers get a pattern that loses nothing to rounding."""
-        file = None if example is None else _as_example(example)
-        pattern = _EXAMPLE if file else _WHOLE_NUMBERS if is_whole else self._default_pattern
+        """`example` is values or PHOTO. Without it, integers get a pattern of whole numbers."""
+        file = None if example is None or example is PHOTO else _as_example(example)
+        usual = PHOTO if example is PHOTO else _WHOLE_NUMBERS if is_whole else self._default_pattern
+        pattern = _EXAMPLE if file else usual
         self._set(example=file, pattern=pattern, source=PATTERN, side=_LONGEST_SIDES[-1], **_EMPTY)
         self._set(refusal="")
         self._grid.restore([])
@@ -161,6 +164,10 @@ class DataSource:
                 base = Values(example.reshape(tensor.Sizes), file)
             else:
                 self._remark = f"The example has other sizes, so this is “{pattern}”."
+        elif pattern == PHOTO:
+            origin, self._remark = (PHOTO, tensor.Sizes), photo_credit()
+            photo = remembered(self._prefix, origin, partial(photo_for, tensor.Sizes), making)
+            base = Values(photo, origin, is_picture=True)
         if base is None:
             recipe = (desc, tensor_name, pattern, seed, self.name)
             made = remembered(self._prefix, recipe, lambda: pattern_for(*recipe), making)
@@ -197,7 +204,7 @@ class DataSource:
     def restore(self, state: dict[str, Any]) -> None:
         self.load(None)
         state = _from_version_1(state, self._default_pattern) if "values" in state else state
-        patterns = [_EXAMPLE, *PATTERNS] if "example" in state else [*PATTERNS]
+        patterns = _patterns(has_example="example" in state)
         self._set(
             source=stored(state, "source", str, SOURCES),
             pattern=stored(state, "pattern", str, patterns),
@@ -235,7 +242,7 @@ class DataSource:
                 note(f"What you put under {place} is not in use, but this page's link holds it.")
 
     def _draw_pattern(self) -> None:
-        choices = [*PATTERNS] if self._get("example") is None else [_EXAMPLE, *PATTERNS]
+        choices = _patterns(has_example=self._get("example") is not None)
         label = f"Pattern for {self.name}"
         st.selectbox(label, choices, label_visibility="collapsed", **self._widget("pattern"))
 
@@ -283,6 +290,10 @@ class DataSource:
 
     def _set(self, **values: Any) -> None:
         st.session_state.update({self._prefix + name: value for name, value in values.items()})
+
+
+def _patterns(*, has_example: bool) -> list[str]:
+    return [*[_EXAMPLE] * has_example, *PATTERNS, PHOTO]
 
 
 def _as_example(values: Any) -> KeptFile:

@@ -2,22 +2,44 @@
 
 import streamlit as st
 
-from gradview.core.catalogue import families
-from gradview.core.operator import TYPE_PREFIX, OperatorDesc, Sample, operator_types
-from pages.common.address import kept_value, one_of
+from gradview.core.catalogue import families, named
+from gradview.core.errors import InputError
+from gradview.core.operator import OperatorDesc, Sample, operator_named, operator_types
+from gradview.core.wording import quoted
+from pages.common.address import kept_value
 from pages.workbench.workbench import hand_over
 
 
 def choose_operator(page: str, default: str) -> type[OperatorDesc]:
+    return _choose(page, default, can_be_none=False) or operator_named(default)
+
+
+def choose_operator_or_none(page: str, default: str | None) -> type[OperatorDesc] | None:
+    return _choose(page, default, can_be_none=True)
+
+
+def _choose(page: str, default: str | None, *, can_be_none: bool) -> type[OperatorDesc] | None:
     operators, key = operator_types(), f"{page}.operator"
-    named = one_of(operators, "an operator")
-    widget = kept_value(
-        key, "operator", default, lambda text: named(text.removeprefix(TYPE_PREFIX)), is_view=True
-    )
+    widget = kept_value(key, "operator", default, _meant, write=lambda name: name, is_view=True)
     if handed := st.session_state.pop(f"{key}.handed", None):
         st.session_state[key] = handed
-    names = [operator.operator_type for family in families().values() for operator in family]
-    return operators[st.sidebar.selectbox("Operator", names, **widget)]
+    name = st.sidebar.selectbox(
+        "Operator",
+        [operator.operator_type for family in families().values() for operator in family],
+        None if can_be_none else 0,
+        lambda name: f"{name} · {', '.join(operators[name].everyday_names)}",
+        placeholder="Choose one, or type a name",
+        filter_mode="contains",
+        **widget,
+    )
+    return operators[name] if name else None
+
+
+def _meant(text: str) -> str:
+    """A link may write an operator's name in any case, or give an everyday name such as matmul."""
+    if not (found := named(text)):
+        raise InputError(f"it names an operator that is not here, {quoted(text)}")
+    return found[0].operator_type
 
 
 def hand_to_operator(page: str, sample: Sample) -> None:

@@ -15,7 +15,7 @@ from pages.common.address import keep, say_lost
 from pages.common.device_picker import chosen_device, device_picker
 from pages.common.keeper import Part
 from pages.common.link_values import stored
-from pages.common.messages import caution, problem
+from pages.common.messages import caution, note, problem
 from pages.common.work import last_remembered, remembered
 from pages.workbench.data_source import DataSource, Values
 from pages.workbench.descriptor_form import DescriptorForm
@@ -90,6 +90,14 @@ class Workbench:
             arrays = {name: each.array for name, each in values.items()}
             return remembered(form.page, key, lambda: compute(desc, arrays, device), estimate)
 
+    @property
+    def example(self) -> str:
+        return str(st.session_state[self._form.key("example")])
+
+    def open_example(self, name: str) -> None:
+        st.session_state[self._form.key("example")] = name
+        self._load_example()
+
     def palette_of(self, name: str) -> str:
         return "picture" if name in self.pictures else "value"
 
@@ -118,7 +126,7 @@ class Workbench:
         form = self._form
         return {
             "page": form.page,
-            "example": st.session_state[form.key("example")],
+            "example": self.example,
             "seed": st.session_state.get(form.key("seed")) or 0,
             "form": form.snapshot(),
             "choices": {k: st.session_state[k] for k in self._choices if st.session_state.get(k)},
@@ -156,6 +164,7 @@ class Workbench:
         example_picker(self._samples, form.key("example"), self._load_example)
         descriptor, data, device = st.tabs(["Descriptor", "Data and upload", "Device"])
         with descriptor:
+            note("These settings are named as in DirectML, Microsoft's library of operators.")
             form.draw()
         with data:
             for source in sources:
@@ -166,7 +175,7 @@ class Workbench:
             device_picker()
 
     def _load_example(self) -> None:
-        self._load(self._samples[st.session_state[self._form.key("example")]])
+        self._load(self._samples[self.example])
 
     def _load(self, sample: Sample) -> None:
         self._form.load(sample.desc)

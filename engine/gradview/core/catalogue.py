@@ -1,5 +1,7 @@
 """The operators by family, for menus and for the manual."""
 
+import re
+
 from gradview.core.enums import DmlEnum
 from gradview.core.operator import OperatorDesc, operator_types
 from gradview.core.record import Record
@@ -14,6 +16,32 @@ def families() -> dict[str, list[type[OperatorDesc]]]:
     for operator in operator_types().values():
         grouped.setdefault(operator.family, []).append(operator)
     return dict(sorted(grouped.items()))
+
+
+def named(text: str) -> list[type[OperatorDesc]]:
+    """The operators of this name: first by DirectML's, and then by an everyday one."""
+    operators, wanted = operator_types().values(), "".join(_words(text))
+    names = [(name, each) for each in operators for name in (each.operator_type, *each.aliases)]
+    names += [(name, each) for each in operators for name in each.everyday_names]
+    return list(dict.fromkeys(each for name, each in names if "".join(_words(name)) == wanted))
+
+
+def search(text: str) -> list[type[OperatorDesc]]:
+    """Those of this name, and then those whose names, or else descriptions, have every word."""
+    wanted, found = _words(text), named(text)
+    for in_descriptions in (False, True) if wanted else ():
+        for each in operator_types().values():
+            texts = [each.operator_type, *each.everyday_names]
+            known = _words(" ".join(texts + [each.family, summary_of(each)] * in_descriptions))
+            if all(any(own.startswith(word) for own in known) for word in wanted):
+                found.append(each)
+    return list(dict.fromkeys(found))
+
+
+def _words(text: str) -> list[str]:
+    """Without what differs only by custom: case, a framework's prefix, and -ise or -ize."""
+    bare = re.sub(r"\b(torch|nn|f|np|numpy|tf)\.|\bdml_operator_", "", text.casefold())
+    return re.findall(r"[^\W_]+", re.sub(r"is(?=e|ation|ing)", "iz", bare))
 
 
 def public_classes() -> dict[str, type]:

@@ -25,6 +25,14 @@ class Map:
     coloured_with: Array | None = None
     # If `values` is a mosaic: the sizes of the tensor whose planes it shows.
     mosaic_of: tuple[int, ...] | None = None
+    # It stays hidden until the visitor asks for it.
+    on_request: bool = False
+
+
+def error_map(errors: Array, side: str, name: str, *, is_wrong: bool) -> Map:
+    """Errors within the tolerance are a detail, so only wrong ones show unasked."""
+    subtitle = f"|{name} − reference|"
+    return Map(errors, side, "Error", subtitle, "error", on_request=not is_wrong)
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ def _encoded(tensor: Map, box: Box) -> dict[str, Any]:
         "subtitle": tensor.subtitle,
         "palette": tensor.palette,
         "mosaicOf": tensor.mosaic_of,
+        "onRequest": tensor.on_request,
         "range": finite_range(*(values for values in coloured if values is not None)),
         "isFloat64": is_wide,
         # JSON has no NaN or infinity.

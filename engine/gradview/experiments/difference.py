@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradview.core.tensor import Array
+from gradview.core.tensor import Array, index_of
 from gradview.runtime.checked_run import CheckedRun
 
 
@@ -18,6 +18,8 @@ class Difference:
     largest: float
     # The differing cells where a side is NaN or infinite.
     special_cells: int
+    # The first that differs in the first plane, which is on show at the start, or else its corner.
+    first_cell: tuple[int, ...]
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -34,4 +36,5 @@ def difference(first: CheckedRun, second: CheckedRun) -> Difference:
         differing_cells=int(np.count_nonzero(~close)),
         largest=float(np.abs(gaps).max(where=finite, initial=0)),
         special_cells=int(np.count_nonzero(~same & ~finite)),
+        first_cell=index_of(close[(0,) * (a.ndim - 2)].argmin(), a.shape),
     )

@@ -6,7 +6,7 @@ float64.
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -110,25 +110,36 @@ class Backward:
         seed = np.zeros(self._desc.outputs[output].Sizes)
         seed.flat[numbers] = 1
         if output not in self._built:
-            self._built = {output: self._build(output)}
+            self._built = {output: gradient_program(self._desc, [output])}
         schedule, gradients = self._built[output]
-        given = {name: self._inputs[name] for name in gradients} | {"seed": seed}
+        given = {name: self._inputs[name] for name in gradients} | {seed_name(output): seed}
         buffers = evaluate(schedule.steps, schedule.tensors, schedule.constants | given)
         return {
             name: seen_as(buffers[schedule.name_of(gradient)], gradient.tensor)
             for name, gradient in gradients.items()
         }
 
-    def _build(self, output: str) -> tuple[Schedule, dict[str, Value]]:
-        desc = self._desc
-        packed = {name: TensorDesc.packed(t.Sizes, t.DataType) for name, t in desc.tensors.items()}
-        values = {name: Value.given(t.Sizes, t.DataType) for name, t in desc.inputs.items()}
-        result = node_for(desc.with_tensors(packed), values).outputs[output]
-        seed = Value.given(result.sizes, result.data_type)
-        floats = [value for value in values.values() if value.is_float]
-        found = differentiate([(result, seed)] if result.is_float else [], floats)
-        gradients = {
-            name: found.get(value) or Value.filled(0, value.sizes, "FLOAT32")
-            for name, value in values.items()
-        }
-        return Schedule(values | {"seed": seed}, gradients.values()), gradients
+
+def seed_name(output: str) -> str:
+    """The buffer that holds this output's gradient."""
+    return f"d{output}"
+
+
+def gradient_program(
+    desc: OperatorDesc, outputs: Sequence[str]
+) -> tuple[Schedule, dict[str, Value]]:
+    """From the inputs, by their names, and these outputs' gradients to each input's gradient."""
+    packed = {name: TensorDesc.packed(t.Sizes, t.DataType) for name, t in desc.tensors.items()}
+    values = {name: Value.given(t.Sizes, t.DataType) for name, t in desc.inputs.items()}
+    results = node_for(desc.with_tensors(packed), values).outputs
+    seeds = {name: Value.given(results[name].sizes, results[name].data_type) for name in outputs}
+    found = differentiate(
+        [(results[name], seed) for name, seed in seeds.items() if seed.is_float],
+        [value for value in values.values() if value.is_float],
+    )
+    gradients = {
+        name: found.get(value) or Value.filled(0, value.sizes, "FLOAT32")
+        for name, value in values.items()
+    }
+    named = values | {seed_name(name): seed for name, seed in seeds.items()}
+    return Schedule(named, gradients.values()), gradients

@@ -210,7 +210,7 @@ class MeanVarianceNormalization2Desc(_MeanVariance):
     operator_type = "MEAN_VARIANCE_NORMALIZATION2"
     everyday_names = ("RMS norm", *_MeanVariance.everyday_names)
     formula = (
-        "Mean = UseMean ? Σ X / N : 0 and Variance = Σ (X − Mean)² / N, over Axes\n"
+        "Mean = UseMean ? Σ X / N : 0, and Variance = Σ (X − Mean)² / N, over Axes\n"
         f"{_RESULT}, with the root only if UseVariance"
     )
     differences = (

@@ -28,7 +28,9 @@ from gradview.planning.borrowing import launches_on
 
 _SCALE, _ZERO_POINT = "QuantizationTensors[0]", "QuantizationTensors[1]"
 _AS_CELLWISE = {"ScaleTensor": _SCALE, "ZeroPointTensor": _ZERO_POINT}
-_BLOCK = "b is the cell's block: its index divided by X's size / Scale's size, on each axis"
+_BLOCK = (
+    "b is the cell's block: each axis is cut into as many equal blocks as Scale has cells on it"
+)
 _DIFFERENCES = (
     "DirectML's page does not describe the blocks. Here they are as onnxruntime and Chromium use "
     "them: equally large, with a scale and a zero point each.",
