@@ -1,7 +1,7 @@
 """How long the playground keeps a person waiting.
 
 Run it with `uv run python -m tests.benchmarks.browser_latency`.
-docs/internals/performance.md has the method.
+docs/internals/benchmarks.md has the method.
 """
 
 import statistics

@@ -1,6 +1,7 @@
 """A class of students on one server: errors, mix-ups, waiting times and memory.
 
-Run it with `uv run python -m tests.benchmarks.classroom`. docs/guide/serving.md has the method.
+Run it with `uv run python -m tests.benchmarks.classroom`.
+docs/internals/benchmarks.md has the method.
 """
 
 import asyncio

@@ -1,7 +1,7 @@
 """Time and memory of the tensor readers at a usual size and ten times it, and of their refusals.
 
 Run it with `uv run python -m tests.benchmarks.tensor_files`.
-docs/reference/tensor-files.md has the method.
+docs/internals/benchmarks.md has the method.
 """
 
 import contextlib

@@ -1,7 +1,7 @@
 """How long a person waits for the first figure, for `gradview run`, and for a 1080p picture.
 
 Run it with `uv run python -m tests.benchmarks.waiting`.
-docs/internals/performance.md has the method.
+docs/internals/benchmarks.md has the method.
 """
 
 import io

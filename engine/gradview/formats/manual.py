@@ -8,19 +8,23 @@ from gradview.core.enums import INTEGER_TYPES
 from gradview.core.operator import OperatorDesc
 from gradview.core.record import count_fields
 
-_INTRODUCTION = """# Operators
+_INTRODUCTION = """# All operators
 
-Generated from the definitions by `python -m gradview.formats.manual`. Fields are DirectML's, in its
-order; those in brackets may be left out. Where DirectML's documentation leaves a point open,
-gradview follows ONNX.
+This page lists every operator, by family. To try one on real numbers, use the playground's
+[Operators page](../guide/operators.md).
 
-These differences from DirectML hold for every operator:
+Each entry has the operator's formula, its Python class, and the types and numbers of axes (ranks)
+that it takes. The fields are DirectML's, in its order, and those in brackets may be left out. In a
+formula, `a ? b : c` means b if a is true, and c otherwise. Where DirectML's documentation leaves a
+point open, gradview follows ONNX.
 
-- FLOAT64 and the 4-bit types are not supported.
+Generated from the definitions by `python -m gradview.formats.manual`.
+
+Besides gradview's [limits](limits.md#agreement-with-directml), these rules hold for every operator:
+
 - FLOAT16 is always computed in float32 and rounded once.
 - The cells of an output may not share an address.
 - Count fields, such as DimensionCount, follow from their arrays.
-- Nothing has been compared with the library itself, only with its documentation and its samples.
 """
 
 

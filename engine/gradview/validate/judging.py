@@ -1,4 +1,4 @@
-"""The verdict on a result: right, wrong or undecided. docs/guide/validate.md gives the rules."""
+"""The verdict on a result: right, wrong or undecided. docs/reference/verdicts.md has the rules."""
 
 from collections import Counter
 from dataclasses import replace

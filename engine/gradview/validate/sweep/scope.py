@@ -23,7 +23,7 @@ _OFFSETS = ("InputPixelOffsets", "OutputPixelOffsets")
 
 @dataclass(frozen=True)
 class Wishes:
-    """docs/guide/validate-sweeps.md lists the names that `fix` and `vary` take."""
+    """docs/reference/sweeps.md lists the names that `fix` and `vary` take."""
 
     fix: tuple[str, ...] = ()
     vary: tuple[str, ...] = ()
