@@ -13,6 +13,9 @@ const ZOOM = { least: 0.25, leastAtFirst: 0.68, most: 2.5, step: 1.35 };
 const MOST_HEIGHT = 400;
 const FLOW_MS = { byItself: 1100, perColumn: 220, most: 9000 };
 const DRAG_PIXELS = 4;
+const KEYS =
+  "The graph. Left and right follow its arrows, and up and down stay in a column. " +
+  "Page Up and Page Down go through every node in order.";
 
 /** A long name such as InstanceNormalization may break before a capital. */
 const breakable = (title) => title.split(/(?<=[a-z.])(?=[A-Z])/).flatMap((w) => [w, html("wbr")]);
@@ -23,14 +26,16 @@ export default class Diagram {
     this.unanswered = [];
     this.mostHeight = MOST_HEIGHT;
     this.edges = svg("svg", { class: "gv-edges" });
+    this.edges.ariaHidden = true;
     this.world = html("div", { class: "gv-world" }, this.edges);
     this.viewport = html(
       "div",
-      { class: "gv-viewport", tabindex: 0, role: "group", "aria-label": "The graph" },
+      { class: "gv-viewport", tabindex: 0, role: "application", "aria-label": KEYS },
       this.world,
     );
     this.overview = new Overview((column) => this.centreOn(this.geometry.left(column)));
-    const parts = [this.toolbar(), this.viewport, this.overview.element];
+    this.spoken = html("span", { class: "gv-flowchart-spoken gv-on-screen", "aria-live": "polite" });
+    const parts = [this.toolbar(), this.viewport, this.overview.element, this.spoken];
     this.element = html("div", { class: "gv-flowchart" }, parts);
     parent.append(this.element);
     this.listen();
@@ -86,9 +91,9 @@ export default class Diagram {
     if (isNew || isChosenElsewhere) this.selected = selected;
     Object.assign(this, { shape, flow, lastSent: selected });
     this.replay.hidden = !flow;
-    this.hint.textContent = flow
-      ? "Each node shows its values above and their gradient below."
-      : "Click a node to look into it.";
+    this.hint.textContent =
+      "Select a node with a click or the arrow keys." +
+      (flow ? " Its upper map shows its values, and the lower one their gradient." : "");
     this.overview.draw(this.geometry, marks);
     this.clear();
     if (isNew) this.start();
@@ -181,6 +186,8 @@ export default class Diagram {
       ArrowRight: children[at],
       ArrowUp: byColumn[column].filter((other) => boxes[other].row < row),
       ArrowDown: byColumn[column].filter((other) => boxes[other].row > row),
+      PageUp: [Math.max(at - 1, 0)],
+      PageDown: [Math.min(at + 1, boxes.length - 1)],
       Home: [0],
       End: [boxes.length - 1],
     }[event.key];
@@ -208,6 +215,7 @@ export default class Diagram {
 
   select(at) {
     this.selected = this.geometry.boxes[at].key;
+    this.spoken.textContent = this.factsOf(at).join(", ");
     this.reveal(at);
     this.unanswered.push(this.selected);
     this.tellServer(this.selected);
@@ -300,8 +308,13 @@ export default class Diagram {
     element.classList.toggle("gv-unreached", this.front != null && column + 0.5 < this.front);
   }
 
+  factsOf(at) {
+    const { key, title, name, sizes } = this.geometry.boxes[at];
+    return [title, name, sizes, ...(this.marks[key] ?? []).map(([label]) => label)].filter(Boolean);
+  }
+
   boxAt(at) {
-    const { key, title, name, sizes, value, gradient } = this.geometry.boxes[at];
+    const { key, title, sizes, value, gradient } = this.geometry.boxes[at];
     const { x, y } = this.geometry.cornerOf(at);
     const [marks, { width, height }] = [this.marks[key] ?? [], this.geometry.box];
     const hasLongWord = /[a-z]{10}/.test(title);
@@ -310,7 +323,7 @@ export default class Diagram {
       class: `gv-box ${level ? `gv-is-${level}` : ""}`,
       role: "button",
       "data-box": key,
-      title: [title, name, sizes, ...marks.map(([each]) => each)].filter(Boolean).join("\n"),
+      title: this.factsOf(at).join("\n"),
       style: `translate: ${x}px ${y}px; width: ${width}px; height: ${height}px`,
     };
     return html(

@@ -70,7 +70,7 @@ export class Overview {
     this.chart.setAttribute("viewBox", `0 0 ${sizes.length} ${HEIGHT}`);
     fill(this.chart, svg("path", { d: bars.join("") }));
     const ends = [least, greatest].map((end) => numberText(end, 2));
-    this.range.textContent = positive.length ? `${ends.join(" to ")}, log scale` : "";
+    this.range.textContent = positive.length ? `bars from ${ends.join(" to ")}, log scale` : "";
   }
 
   showWindow(first, last) {

@@ -1,4 +1,4 @@
-"""Checking a model's steps against the CPU, and the cards that say whether to trust its run."""
+"""Checks a model's steps against the reference, and says whether to trust its run."""
 
 import contextlib
 from collections.abc import Iterable
@@ -8,15 +8,14 @@ import streamlit as st
 
 from gradview.core.wording import counted
 from gradview.inspection.run import Passes
-from gradview.runtime.advice import no_device_advice
 from gradview.runtime.estimates import Estimate
 from gradview.scheduler.budget import OverBudgetError, duration_text
 from gradview.scheduler.jobs import scheduler
-from pages.common.device_picker import has_no_device
-from pages.common.messages import advice, note
+from pages.common.messages import note
 from pages.common.visit import current_visit
 from pages.common.work import PageEnds, remembered
-from pages.results.checks import card, time_text
+from pages.results.cards import Card
+from pages.results.checks import COMPARISON_TITLE, diagnostics, time_text
 
 _SECONDS_UNASKED = 1.0
 _REQUEST = "models.check"
@@ -34,11 +33,11 @@ def check_when_quick(passes: Passes, name: str, places: Iterable[int], label: st
     try:
         scheduler().budget.require(estimate)
     except OverBudgetError as error:
-        note(f"The whole {name} cannot be checked against the CPU. {error}")
+        note(f"The whole {name} cannot be checked against the reference. {error}")
         return
     if estimate.seconds > _SECONDS_UNASKED and st.session_state.get(_REQUEST) != hash(key):
         st.button(
-            f"{label} against the CPU (about {duration_text(estimate.seconds)})",
+            f"{label} against the reference (about {duration_text(estimate.seconds)})",
             on_click=partial(_request, hash(key), estimate),
         )
         return
@@ -53,36 +52,29 @@ def _request(mark: int, estimate: Estimate) -> None:
     current_visit().agreed.add(estimate)
 
 
-def show_cards(passes: Passes) -> None:
-    plan, model = passes.plan, passes.plan.model
-    contents = f"{counted(len(model.nodes), 'node')} and {counted(model.weight_count, 'weight')}"
+def show_checks(passes: Passes) -> None:
+    plan = passes.plan
     passes_ms = (passes.device_ms[: plan.forward_count], passes.device_ms[plan.forward_count :])
     times = [
         f"{time_text(sum(each))} {way}"
         for way, each in zip(("forward", "backward"), passes_ms, strict=True)
         if each
     ]
-    cards = [
-        card("model", "Model", model.name[:80], contents),
-        card("device", "Running on", plan.device.name, ", ".join(times)),
-        card("cpu", "Device against CPU (float64)", *_verdict(passes)),
-    ]
-    st.html(f'<section class="gv-checks">{"".join(cards)}</section>')
-    if plan.device.is_reference and has_no_device():
-        advice(no_device_advice())
+    diagnostics(plan.device, ", ".join(times), _comparison_card(passes))
 
 
-def _verdict(passes: Passes) -> tuple[str, str, str]:
+def _comparison_card(passes: Passes) -> Card:
+    card = partial(Card, "cpu", COMPARISON_TITLE)
     verdicts, count = passes.verdicts.values(), len(passes.plan.steps)
     if passes.plan.device.is_reference or not count:
-        return "Not compared", "No device ran.", "none"
-    checked = f"{len(verdicts):,} of {counted(count, 'operator')} checked"
+        return card("Not compared", "No device ran.", "none")
+    checked = f"The check has covered {len(verdicts):,} of {counted(count, 'operator')}."
     if wrong := sum(verdict.wrong_cells > 0 for verdict in verdicts):
-        return (
-            f"{counted(wrong, 'operator')} {'differs' if wrong == 1 else 'differ'}",
-            checked,
-            "bad",
-        )
+        differ = f"{counted(wrong, 'operator')} {'differs' if wrong == 1 else 'differ'}"
+        return card(f"{differ} from the reference", checked, "bad")
+    if not verdicts:
+        return card("Not checked yet", checked, "none", "Not checked against the reference yet")
     if len(verdicts) < count:
-        return "Agrees so far" if verdicts else "Not checked yet", checked, "none"
-    return "Every node agrees", f"{counted(count, 'operator')}, each on what it read", "good"
+        return card("Agrees so far", checked, "none", "The checked nodes agree with the reference")
+    each = f"{checked} The reference got the same inputs as each of them."
+    return card("Every node agrees", each, "good", "Every node agrees with the reference")

@@ -8,47 +8,60 @@ import { Cells, classList, grid, picture, placed, tokenList } from "./figures.js
 const OPTIONS = {
   look: { classes: "As a list", picture: "As a picture", cells: "As cells" },
   shades: {
-    "": "Usual range",
-    input: "As the input",
+    "": "Automatic range",
+    input: "The input's range",
     "0..1": "0 to 1",
     "0..255": "0 to 255",
     "-1..1": "−1 to 1",
-    stretched: "Stretched",
+    stretched: "Lowest to highest",
   },
 };
-const LABELS = { input: "Input", output: "Output", look: "Show the output", shades: "Its range" };
+const LABELS = { input: "Input", output: "Output", look: "Show the output", shades: "The range from black to white" };
+const PANELS = {
+  input: "The model's input",
+  output: "The model's output",
+  saliency: "The gradient on the input",
+};
 const SAVED_SIDE = 768;
 const indexText = (index) => index.map((at) => at ?? ":").join(", ");
 
 class Panel {
-  constructor(name) {
+  constructor(name, label) {
+    this.label = label;
     [this.head, this.body, this.tools] = ["header", "div", "footer"].map((tag) => html(tag));
     this.body.className = "gv-end-body";
-    this.caption = html("p");
-    const parts = [this.head, this.body, this.tools, this.caption];
+    [this.note, this.reading] = [html("span"), html("span", { "aria-live": "polite" })];
+    const parts = [this.head, this.body, this.tools, html("p", {}, this.note, this.reading)];
     this.element = html("section", { class: "gv-end", "data-end": name }, parts);
   }
 
+  /** The keyboard stays on the control that it was on, although that is made anew. */
   draw({ head, figure, tools, note }) {
+    const control = this.element.querySelector(":focus")?.dataset.control;
     fill(this.head, head);
     fill(this.body, figure);
     fill(this.tools, tools);
-    this.note = note ?? "";
+    this.note.textContent = note ?? "";
     this.leave();
+    const controls = [...this.element.querySelectorAll("[data-control]")];
+    controls.find((each) => each.dataset.control === control)?.focus({ preventScroll: true });
   }
 
-  say = (text) => (this.caption.textContent = this.caption.title = text);
-  leave = () => this.say(this.note);
+  say = (text) => (this.reading.textContent = text);
+  leave = () => this.say("");
 
-  /** `textAt(row, column)` takes the caption's place while the pointer is on the figure. */
-  reading(textAt, pick) {
-    return { hover: (...place) => this.say(textAt(...place)), leave: this.leave, pick };
+  /** `textAt(row, column)` takes the note's place while a cell is pointed at. */
+  answering(textAt, pick) {
+    const hover = (...place) => this.say(textAt(...place));
+    return { label: this.label, hover, leave: this.leave, pick };
   }
 }
 
 export default class Ends {
   constructor(parent) {
-    this.panels = Object.fromEntries(["input", "output", "saliency"].map((n) => [n, new Panel(n)]));
+    this.panels = Object.fromEntries(
+      Object.entries(PANELS).map(([name, label]) => [name, new Panel(name, label)]),
+    );
     const panels = Object.values(this.panels).map((panel) => panel.element);
     this.element = html("div", { class: "gv-ends" }, panels);
     parent.append(this.element);
@@ -81,7 +94,7 @@ export default class Ends {
     const onchange = (event) => this.choose(name, event.target.value);
     return html(
       "select",
-      { "aria-label": LABELS[name], onchange },
+      { "aria-label": LABELS[name], "data-control": name, onchange },
       options.map(([value, text]) =>
         html("option", { value, selected: value === chosen }, OPTIONS[name]?.[value] ?? text),
       ),
@@ -93,7 +106,7 @@ export default class Ends {
     const sizes = html("small", {}, sizesText(data.sizes ?? []));
     const parts = { head: [html("b", {}, "Input"), this.picker("input"), sizes], note: data.note };
     if (data.kind === "picture") {
-      const on = panel.reading((row, column) => `Row ${row}, column ${column}`);
+      const on = panel.answering((row, column) => `Row ${row}, column ${column}`);
       const { saliency } = this.content;
       const style = this.isCloseUp && placed(saliency.corner, saliency, data);
       const outline = style && html("div", { class: "gv-close-up", style });
@@ -101,7 +114,7 @@ export default class Ends {
     } else if (data.kind === "tokens") parts.figure = tokenList(data, panel);
     else if (data.kind === "cells") {
       const cells = new Cells(data, this.theme);
-      const on = panel.reading((...place) => cells.textAt(...place));
+      const on = panel.answering((...place) => cells.textAt(...place));
       parts.figure = grid(data, [cells.canvas(), cells.borders], on);
       parts.tools = cells.legend;
     }
@@ -114,15 +127,17 @@ export default class Ends {
     const head = [html("b", {}, "Output"), this.picker("output"), sizes];
     const parts = { head, tools: [this.cellField(), this.picker("look")], note: data.note };
     const invite = (what) =>
-      this.content.saliency.kind === "none" ? "" : `Click ${what} to follow its gradient. `;
+      this.content.saliency.kind === "none" ? "" : `Select ${what} to see its gradient. `;
     if (data.kind === "classes") {
       parts.figure = classList(data, target, this.follow);
-      parts.note = data.classes[0][1]
-        ? invite("a class")
+      const [[, name, score, share]] = data.classes;
+      const chances = share !== null && share !== score ? "Softmax turns the scores into chances." : "";
+      parts.note = name
+        ? invite("a class") + chances
         : `${invite("one of these largest cells")}A .txt file beside the model can name them.`;
     } else if (data.kind === "picture") {
       const pick = (H, W) => this.follow([...data.layout].map((axis) => ({ N: 0, H, W })[axis]));
-      const on = panel.reading((row, column) => `Row ${row}, column ${column}`, pick);
+      const on = panel.answering((row, column) => `Row ${row}, column ${column}`, pick);
       const place = [..."HW"].map((axis) => target.index[data.layout.indexOf(axis)]);
       const marked = place.includes(null) ? null : place;
       parts.figure = grid(data, picture(data, "The model's output"), on, marked);
@@ -131,7 +146,7 @@ export default class Ends {
     } else if (data.kind === "cells") {
       const cells = new Cells(data, this.theme);
       const pick = (...place) => target.sizes.length && this.follow(cells.indexAt(...place));
-      const on = panel.reading((...place) => cells.textAt(...place), pick);
+      const on = panel.answering((...place) => cells.textAt(...place), pick);
       const marked = target.index.includes(null) ? null : cells.placeOf(target.index);
       parts.figure = grid(data, [cells.canvas(), cells.borders], on, marked);
       parts.tools.push(cells.legend);
@@ -154,11 +169,12 @@ export default class Ends {
     };
     const field = html("input", {
       value: indexText(index),
-      "aria-label": "The cell to follow",
-      title: "The cell to follow. A colon adds up a whole axis.",
+      "aria-label": "The selected cell",
+      "data-control": "cell",
+      title: "The index of the selected cell. A colon adds up a whole axis.",
       onchange,
     });
-    return sizes.length > 0 && field;
+    return sizes.length > 0 && html("label", {}, "Cell", field);
   }
 
   /** Whether the gradient is 0 in most of the picture, so that only the rest is shown. */
@@ -183,30 +199,33 @@ export default class Ends {
     if (data.kind === "none") parts.figure = html("span", { class: "gv-end-empty" }, data.note);
     else if (data.kind === "tokens") {
       parts.figure = tokenList(data, panel, this.theme);
-      parts.note = "Each token's colour is the length of the gradient on the vector that it picks.";
+      parts.note =
+        "A token is a word or a piece of one. The stronger its colour, the longer the gradient " +
+        "on the vector that stands for it.";
     } else {
       const cells = new Cells(data, this.theme, this.content.isBoosted);
       const style = data.corner && placed([-data.corner[0], -data.corner[1]], input, data);
       const under = style && picture(input, "", { class: "gv-faded", style });
-      const on = panel.reading((...place) => cells.textAt(...place));
+      const on = panel.answering((...place) => cells.textAt(...place));
       parts.figure = grid(data, [under, cells.canvas(Boolean(under)), cells.borders], on);
       parts.tools = [cells.legend, this.boostButton(), this.saveButton(cells)];
       const scope = this.isCloseUp
         ? "Outside the box that is marked on the input, the gradient is 0."
-        : "A pixel shows its strongest colour channel.";
+        : "Each pixel shows the colour channel that matters most.";
       parts.note = under
-        ? `Brightening an orange pixel raises the output, and a blue one lowers it. ${scope}`
-        : "Raising an orange cell of the input raises the output, and a blue one lowers it.";
+        ? `Brightening an orange pixel raises this output, and brightening a blue one lowers it. ${scope}`
+        : "Raising an orange cell of the input raises this output, and raising a blue one lowers it.";
     }
     panel.draw(parts);
   }
 
   boostButton() {
     const { isBoosted } = this.content;
-    return button("Boost", () => this.choose("boost", isBoosted ? "" : "1"), {
+    return button("Boost faint cells", () => this.choose("boost", isBoosted ? "" : "1"), {
       class: !isBoosted && "gv-on-screen",
       "aria-pressed": String(isBoosted),
-      title: "Colour by the square root, so that faint cells show",
+      "data-control": "boost",
+      title: "Colour each cell by the square root of its size",
     });
   }
 

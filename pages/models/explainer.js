@@ -9,7 +9,7 @@ function summaryText({ least, greatest, length, zeros, nans, infinities }, cells
   const [low, high, norm] = [least, greatest, length].map((each) => numberText(each, 4));
   const parts = [
     nans + infinities < cells && `All cells lie between ${low} and ${high}.`,
-    length > 0 && `As one vector they have the length ${norm}.`,
+    length > 0 && `Taken as one vector, they have the length ${norm}.`,
     zeros > 0 && `${zeros.toLocaleString("en")} of ${counted(cells, "cell")} hold 0.`,
     nans > 0 && `There is NaN in ${counted(nans, "cell")}.`,
     infinities > 0 && `There is an infinity in ${counted(infinities, "cell")}.`,
@@ -60,7 +60,7 @@ export default class NodeExplainer {
         : title("Cell ", mosaicIndex(data.maps.value, data.sizes[side], place), type),
       about("value", "Value"),
       blocks.gradient
-        ? about("gradient", "Gradient: how fast the output changes with it")
+        ? about("gradient", "Gradient: how fast the output changes with this cell")
         : remark("No gradient is computed for this tensor."),
     ];
   }

@@ -10,9 +10,41 @@ import { paintCells } from "../diagram/raster.js";
 
 const THINNEST = 8; // A figure is at most this many times as wide as it is high, or the reverse.
 const MOST_TILE_LINES = 32;
+const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const percent = (share) => `${100 * share}%`;
 
-/** Layers over one grid. `on` has hover(row, column), leave() and maybe pick(row, column). */
+/** The cell that a key leads to. With Shift it goes a tenth of the way across. */
+function moved([row, column], { key, shiftKey }, { rows, columns }) {
+  if (!ARROWS[key]) return null;
+  const [down, right] = ARROWS[key];
+  const step = (size) => (shiftKey ? Math.ceil(size / 10) : 1);
+  return [
+    clamp(row + down * step(rows), 0, rows - 1),
+    clamp(column + right * step(columns), 0, columns - 1),
+  ];
+}
+
+/** The attributes that let the keyboard walk from `place`. `on` is as for `grid`. */
+function walkable(sizes, place, on) {
+  const keys = `The arrow keys read it${on.pick ? ", and Enter selects a cell" : ""}.`;
+  return {
+    tabindex: 0,
+    role: "application",
+    "aria-label": `${on.label}. ${keys}`,
+    "data-control": "figure",
+    onfocus: (event) => event.target.matches(":focus-visible") && on.walk(...place),
+    onblur: on.leave,
+    onkeydown: (event) => {
+      const next = moved(place, event, sizes);
+      if (next) on.walk(...(place = next));
+      else if (on.pick && ["Enter", " "].includes(event.key)) on.pick(...place);
+      else return;
+      event.preventDefault();
+    },
+  };
+}
+
+/** Layers over one grid. `on` has a label, hover(row, column), leave() and maybe pick(row, column). */
 export function grid({ rows, columns }, layers, on, marked) {
   const placeOf = (event) => {
     const { left, top, width, height } = element.getBoundingClientRect();
@@ -21,20 +53,23 @@ export function grid({ rows, columns }, layers, on, marked) {
       clamp(Math.floor(((event.clientX - left) / width) * columns), 0, columns - 1),
     ];
   };
-  const marker =
-    marked &&
-    html("i", {
-      class: "gv-marker",
-      style: placed([marked[0] + 0.5, marked[1] + 0.5], { rows: 1, columns: 1 }, { rows, columns }),
-    });
+  const over = (row, column) =>
+    placed([row + 0.5, column + 0.5], { rows: 1, columns: 1 }, { rows, columns });
+  const marker = marked && html("i", { class: "gv-marker", style: over(...marked) });
+  const cursor = html("i", { class: "gv-marker gv-cursor" });
+  const walk = (...place) => {
+    cursor.style = over(...place);
+    on.hover(...place);
+  };
   const attributes = {
+    ...walkable({ rows, columns }, marked ?? [rows >> 1, columns >> 1], { ...on, walk }),
     class: `gv-end-grid ${on.pick ? "gv-pickable" : ""}`,
     style: `--aspect: ${clamp(columns / rows, 1 / THINNEST, THINNEST)}`,
     onpointermove: (event) => on.hover(...placeOf(event)),
     onpointerleave: on.leave,
     onclick: (event) => on.pick?.(...placeOf(event)),
   };
-  const element = html("div", attributes, layers, marker);
+  const element = html("div", attributes, layers, marker, cursor);
   return element;
 }
 
@@ -132,11 +167,14 @@ export function classList({ classes, range: [least, greatest] }, target, pick) {
         html("b", {}, numberText(Number(score), 3)),
       ],
       () => pick(index),
-      { "aria-pressed": String(String(index) === String(target.index)), title: label },
+      {
+        "aria-pressed": String(String(index) === String(target.index)),
+        "data-control": `class ${index}`,
+        title: label,
+      },
     );
   });
-  const origin = classes[0][2] === classes[0][3] ? "chance" : "softmax";
-  const head = [html("span"), hasShares && html("small", {}, origin), html("b", {}, "score")];
+  const head = [html("span"), hasShares && html("small", {}, "chance"), html("b", {}, "score")];
   return html("div", { class: "gv-classes" }, html("header", {}, head), rows);
 }
 
@@ -144,16 +182,25 @@ export function classList({ classes, range: [least, greatest] }, target, pick) {
 export function tokenList({ tokens }, on, theme) {
   const lengths = tokens.map(([, , length]) => Number(length));
   const scale = theme && new Scale("value", [0, Math.max(0, ...lengths.filter(isFinite))], theme);
+  const read = (at) => {
+    const fact = scale ? `, and its gradient has the length ${numberText(lengths[at], 4)}` : "";
+    on.say(`Token ${at} has the id ${tokens[at][0]}${fact}.`);
+  };
   const chips = tokens.map(([number, name], at) => {
-    const fact = scale ? `: ${numberText(lengths[at], 4)}` : "";
     const attributes = {
       style:
         scale &&
         `background: rgb(${scale.colourOf(lengths[at])}); color: ${scale.inkOn(lengths[at])}`,
-      onpointerenter: () => on.say(`Token ${at}, with the id ${number}${fact}`),
+      onpointerenter: () => read(at),
       onpointerleave: on.leave,
     };
     return html("span", attributes, name || String(number));
   });
-  return html("div", { class: "gv-tokens" }, chips);
+  const walk = (_, at) => {
+    chips.forEach((chip, n) => chip.classList.toggle("gv-token-cursor", n === at));
+    chips[at].scrollIntoView({ block: "nearest" });
+    read(at);
+  };
+  const keys = walkable({ rows: 1, columns: chips.length }, [0, 0], { ...on, walk });
+  return html("div", { class: "gv-tokens", ...keys }, chips);
 }

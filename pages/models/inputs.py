@@ -31,6 +31,7 @@ _RANGES = {
     "imagenet": "ImageNet's mean and deviation",
     feeds.OWN_RANGE: "Another mean and deviation",
 }
+_ORDERS = {"RGB": "Red, green, blue (RGB)", "BGR": "Blue, green, red (BGR)"}
 _MOST_INPUTS_DRAWN, _MOST_FREE_SIZE, _MOST_SEED = 12, 2**14, 2**32 - 1
 
 
@@ -128,8 +129,8 @@ def draw_inputs(model: OpenedModel, is_bundled: bool) -> tuple[dict[str, Source]
 
 def _draw_source(slot: str, declared: Declared, usual: str) -> Source:
     uploads, is_picture = _uploads(slot), feeds.takes_pictures(declared)
-    shape = "any shape" if declared.axes is None else f"shape {shape_text(declared.axes)}"
-    note(f"It takes {declared.dtype} of {shape}."[:300])
+    shape = "any shape" if declared.axes is None else f"the shape {shape_text(declared.axes)}"
+    note(f"It takes {declared.dtype} numbers in {shape}."[:300])
     uploads.draw(
         "Your picture" if is_picture else "Your file",
         _follow_usual_cell,
@@ -147,7 +148,9 @@ def _draw_source(slot: str, declared: Declared, usual: str) -> Source:
     ):
         return Source(text=text)
     options = (*feeds.PICTURES * is_picture, *feeds.PATTERNS)
-    return Source(pattern=_select("Or use", f"pattern of {slot}", options, usual, is_data=True))
+    return Source(
+        pattern=_select("Or use an example", f"pattern of {slot}", options, usual, is_data=True)
+    )
 
 
 def _draw_preparation(inputs: Mapping[str, Declared], sources: Mapping[str, Source]) -> Preparation:
@@ -168,7 +171,7 @@ def _draw_preparation(inputs: Mapping[str, Declared], sources: Mapping[str, Sour
     )
     random = (feeds.RANDOM, *feeds.SHAPES)
     if any(not (s.file or s.text) and s.pattern in random for s in sources.values()):
-        fields["seed"] = _number("Seed for what is drawn or generated", "seed", 0, 0, _MOST_SEED)
+        fields["seed"] = _number("Seed of the random example", "seed", 0, 0, _MOST_SEED)
     return Preparation(**fields)
 
 
@@ -176,22 +179,30 @@ def _draw_for_pictures(pictures: Sequence[Declared]) -> dict[str, Any]:
     usual, is_whole = Preparation(), pictures[0].dtype == "uint8"
     fields: dict[str, Any] = {}
     fields["range"] = _select(
-        "Shades become",
+        "Range of the pixel values",
         "range",
         feeds.RANGES,
         "0..255" if is_whole else "0..1",
         format_func=_RANGES.get,
-        help="Choose what the model was trained with. Most classifiers from torchvision take "
-        "ImageNet's mean and deviation.",
+        help="Choose the range that the model was trained with. Most classifiers from torchvision "
+        "want each pixel shifted by the mean of ImageNet, a large set of photos, and divided by "
+        "its standard deviation.",
     )
     if fields["range"] == feeds.OWN_RANGE:
         with st.container(horizontal=True, wrap=False):
             fields["mean"] = _text("Mean", "mean", usual.mean)
             fields["spread"] = _text("Deviation", "deviation", usual.spread)
-        note("Give one number or three. A shade from 0 to 1 becomes (shade − mean) / deviation.")
-    with st.container(horizontal=True, wrap=False):
-        fields["is_bgr"] = _select("Colours", "colours", ("RGB", "BGR"), "RGB") == "BGR"
-        if any(map(feeds.has_free_sides, pictures)):
-            fields["longest_side"] = _select("Longest side", "side", _SIDES, usual.longest_side)
-            fields["multiple"] = _select("Multiple of", "multiple", _MULTIPLES, usual.multiple)
+        note(
+            "Give one number, or one for each colour. A pixel value from 0 to 1 becomes "
+            "(value − mean) / deviation."
+        )
+    order = _select("Order of the colours", "colours", [*_ORDERS], "RGB", format_func=_ORDERS.get)
+    fields["is_bgr"] = order == "BGR"
+    if any(map(feeds.has_free_sides, pictures)):
+        fields["longest_side"] = _select(
+            "Longest side, in pixels", "side", _SIDES, usual.longest_side
+        )
+        fields["multiple"] = _select(
+            "Make each side a multiple of", "multiple", _MULTIPLES, usual.multiple
+        )
     return fields

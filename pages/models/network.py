@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
+from html import escape
 from typing import Any
 
 import streamlit as st
@@ -26,7 +27,7 @@ from pages.common.uploads import reading
 from pages.common.work import PageEnds, remembered
 from pages.diagram.diagram import Box, Mark, diagram, encoded_boxes
 from pages.models import focus, inputs
-from pages.models.checks import check_when_quick, show_cards
+from pages.models.checks import check_when_quick, show_checks
 from pages.models.ends import show_downloads, show_ends
 from pages.models.node import show_node
 from pages.models.widgets import mirroring
@@ -38,7 +39,8 @@ def show_network(
     model: OpenedModel, sources: Mapping[str, Source], preparation: Preparation, device: Device
 ) -> None:
     """The graph is drawn even if the model cannot run. Every part keeps its place meanwhile."""
-    top, cards, ends, graph, found, node = (st.container() for _ in range(6))
+    _introduce(model)
+    top, ends, checks, graph, found, node = (st.container() for _ in range(6))
     shows_all = bool(focus.text_of("all"))
     wiring = remembered("models.wiring", (model, shows_all), partial(Wiring, model, shows_all))
     with top:
@@ -59,8 +61,8 @@ def show_network(
         show_node(model, part, passes)
     if passes:
         findings = disagreements_in(passes) + findings
-        with cards:
-            show_cards(passes)
+        with checks:
+            show_checks(passes)
     with graph:
         _show_graph(wiring, passes, part, findings)
     for number, finding in enumerate(findings):
@@ -68,7 +70,15 @@ def show_network(
             _show_finding(number, finding)
     if shows_all or len(wiring.parts) < len(wiring.all_parts):
         show = mirroring("all", shows_all, lambda is_on: focus.look_at(all="1" * is_on))
-        st.sidebar.checkbox("Draw constants and the arithmetic on shapes", **show)
+        st.sidebar.checkbox("Also draw the nodes that only give constants or sizes", **show)
+
+
+def _introduce(model: OpenedModel) -> None:
+    nodes, weights = counted(len(model.nodes), "node"), counted(model.weight_count, "weight")
+    st.html(
+        f'<p class="gv-model"><b>{escape(model.name[:80])}</b> has {nodes} and {weights}. ONNX is '
+        "a common file format for trained networks, and a node is one step of a network.</p>"
+    )
 
 
 def _passes_or_advice(
@@ -87,7 +97,10 @@ def _passes_or_advice(
         is_at_node = text.startswith("node ")
         problem(f"The model cannot run on these inputs. At {text}." if is_at_node else text)
         if is_at_node and is_free:
-            note("Many models need a picture whose sides are multiples of 32. See the sidebar.")
+            note(
+                "Many models need a picture whose sides are multiples of 32. You can ask for that "
+                "in the sidebar."
+            )
     if is_too_large and is_free and (side := inputs.smaller_side(preparation)):
         st.button(
             f"Shrink the picture to {side} pixels", on_click=partial(inputs.choose, "side", side)
@@ -116,7 +129,9 @@ def _passes(
         looks = looks_for(forward)
         target = usual_target(forward, focus.among("look", looks, looks[0]))
     following = partial(Passes, forward, target)
-    return remembered("models.passes", (forward, target), following, plan.backward, "Going back")
+    return remembered(
+        "models.passes", (forward, target), following, plan.backward, "Working out the gradient"
+    )
 
 
 def _usual_key(wiring: Wiring, passes: Passes | None, findings: Sequence[Finding]) -> str:
@@ -128,11 +143,11 @@ def _usual_key(wiring: Wiring, passes: Passes | None, findings: Sequence[Finding
 
 
 def _show_finding(number: int, finding: Finding) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center", key=f"models-finding{number}"):
         _SAYING[finding.level](finding.text)
         if finding.keys:
             show = partial(focus.select_node, finding.keys[0])
-            st.button("Show the node", f"models.finding{number}", on_click=show, type="tertiary")
+            st.button("Show the node", f"models.finding{number}", on_click=show)
 
 
 def _show_graph(

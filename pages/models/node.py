@@ -1,5 +1,6 @@
 """The selected node: its tensors as maps, and the operators that it runs."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from html import escape
@@ -68,12 +69,12 @@ def _description(model: OpenedModel, node: OnnxNode) -> str:
 
     reads = f"It reads {listed([*map(source, node.reads)])}." if node.reads else ""
     settings = ", ".join(f"{name} = {shown(value)}" for name, value in node.attributes.items())
-    return f"{reads[:400]} {f'It has {settings[:400]}.' * bool(settings)}".strip()
+    return f"{reads[:400]} {f'Its settings are {settings[:400]}.' * bool(settings)}".strip()
 
 
 def _chosen_tensor(part: Part, passes: Passes) -> str | None:
-    roles = dict.fromkeys(part.tensors, "Result") | dict.fromkeys(
-        part.node.reads if part.node else (), "Operand"
+    roles = dict.fromkeys(part.tensors, "Output") | dict.fromkeys(
+        part.node.reads if part.node else (), "Input"
     )
     names = [name for name in roles if name in passes.plan.lowered.values][:_MOST_CHOICES]
     number = focus.among("tensor", range(1, len(names) + 1), 1)
@@ -99,6 +100,8 @@ def _show_maps(passes: Passes, name: str) -> None:
     maps, facts, pinned = remembered(
         "models.maps", (passes, name), partial(_maps, passes, name), estimate
     )
+    if math.prod((maps["value"].mosaic_of or ())[:-2]) > 1:
+        note("Each tile spans the tensor's last two axes. In a picture, a tile is one channel.")
     Board("models.board", maps, "at").draw("models/explainer", facts, pinned=pinned)
 
 
@@ -108,7 +111,7 @@ def _maps(passes: Passes, name: str) -> tuple[dict[str, Map], dict[str, Any], Ce
     if name in passes.gradients:
         tensors["gradient"], summaries["gradient"] = passes.gradient(name), passes.gradients[name]
     sizes = tensors["value"].shape or (1,)
-    mosaic, subtitles = Mosaic(sizes), {"value": name[-60:], "gradient": "of the chosen output"}
+    mosaic, subtitles = Mosaic(sizes), {"value": name[-60:], "gradient": "of the selected output"}
     maps = {}
     for kind, values in tensors.items():
         picture = mosaic.picture(values.view(np.uint8) if values.dtype == bool else values)
@@ -128,11 +131,12 @@ def _facts(summary: Summary) -> dict[str, float]:
 def _show_steps(passes: Passes, places: Sequence[int]) -> None:
     if not places:
         note(
-            "This node costs the device nothing. Its result is known before the run, or it is "
-            "another view of the same memory."
+            "This node costs the device nothing. Either its output is known before the run, or "
+            "it only gives a new shape to numbers that are already in memory."
         )
         return
     check_when_quick(passes, "node", places, "Check this node")
+    note("The device runs these operators for this node.")
     table([_row(passes, n, at) for n, at in enumerate(places[:_MOST_STEPS_LISTED], 1)])
     if (more := len(places) - _MOST_STEPS_LISTED) > 0:
         note(f"It runs {counted(more, 'more operator')}.")
@@ -157,9 +161,9 @@ def _row(passes: Passes, number: int, at: int) -> dict[str, str]:
     return {
         "DirectML operator": f"{number}. {desc.operator_type}",
         "Pass": "forward" if at < passes.plan.forward_count else "backward",
-        "Result": sizes_text(next(iter(desc.outputs.values())).Sizes),
+        "Output sizes": sizes_text(next(iter(desc.outputs.values())).Sizes),
         "Device time": time_text(passes.device_ms[at]) if passes.device_ms else "",
-        "Against the CPU": agreement,
+        "Against the reference": agreement,
     }
 
 

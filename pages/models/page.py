@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from gradview.core.paths import PAGES
 from gradview.experiments.uploaded_model import MOST_DISPATCHES, UploadedModel, example_files
 from gradview.formats.dxdispatch.files import suffix_of
 from gradview.inspection.opening import OpenedModel, bundled_files, files_that_stay, opened
@@ -47,7 +48,8 @@ def files_changed(uploads: Uploads) -> None:
 
 
 def main() -> None:
-    heading("Models", "Run a model, choose one of its outputs, and follow the gradient back.")
+    st.html(PAGES / "models/text.css")
+    heading("Models", "Run a trained network, select an output, and see what it depends on.")
     uploads = Uploads("models.files", files_that_stay)
     uploads.keep_as("files")
     # Links from before the ONNX example name only the dispatch.
@@ -59,7 +61,7 @@ def main() -> None:
         DISPATCH,
         "dispatch",
         1,
-        one_of(range(1, MOST_DISPATCHES + 1), "a dispatch"),
+        one_of(range(1, MOST_DISPATCHES + 1), "an operator run"),
         write=lambda number: None if number == 1 else str(number),
         is_view=True,
     )
@@ -69,11 +71,13 @@ def main() -> None:
         uploads.draw(
             "Your model",
             lambda: files_changed(uploads),
-            help="An .onnx file, or a DxDispatch model (.json), with its data files or in a .zip. "
-            "A .txt file with one name on each line names the classes or the tokens.",
+            help="Give an ONNX file (.onnx), which PyTorch and others can export, or a model for "
+            "DxDispatch (.json), Microsoft's format for running DirectML operators. Add its data "
+            "files, or put everything in a .zip. A .txt file with one name on each line names the "
+            "classes or the tokens.",
         )
         if not (files := uploads.files):
-            label = "Until you upload one, look at an example"
+            label = "Or look at an example"
             st.selectbox(
                 label,
                 EXAMPLES,

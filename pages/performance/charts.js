@@ -9,6 +9,13 @@ const timeText = (ms) =>
   ms < 1 ? `${rounded(ms * 1e3)} µs` : ms < 1e3 ? `${rounded(ms)} ms` : `${rounded(ms / 1e3)} s`;
 const countText = (count) => (count < 1e6 ? rounded(count) : `${rounded(count / 1e6)} M`);
 
+/** A dot's label has short lines, so that it fits a phone. dots.js reads the notes whole. */
+const described = (notes) => ({
+  customdata: notes,
+  hovertext: notes.map((note) => note?.replace(/([,:]) /g, "$1<br>")),
+  hoverinfo: "text",
+});
+
 function axis(look, title, values, tickText) {
   const [low, high] = [Math.min(...values), Math.max(...values)].map(Math.log10);
   const room = Math.max(0.06 * (high - low), 0.15);
@@ -35,24 +42,25 @@ const frame = ({ width, height, font }) => ({
   plot_bgcolor: "rgba(0,0,0,0)",
   showlegend: false,
   hovermode: "closest",
+  hoverlabel: { bgcolor: "#1b2430", font: { family: font.family, color: "#ffffff" } },
 });
 
 export function timeFigure({ lines, crossings, unit }, look) {
   let others = 0;
-  const traces = lines.map(({ role, isDashed, sizes, ms, notes }) => {
+  const traces = lines.map(({ name, role, isDashed, sizes, ms, notes }) => {
     const named = role === "other" ? null : role;
     const color = look.colour(named ?? OTHER_COLOURS[others++ % OTHER_COLOURS.length]);
     return {
       x: sizes,
       y: ms,
-      hovertext: notes,
-      hoverinfo: "text",
+      ...described(notes),
+      meta: name,
       mode: "lines+markers",
       line: { color, width: named ? 2.2 : 1.4, dash: isDashed ? "dash" : "solid" },
       marker: { color, size: 6, symbol: role === "rival" ? "square" : "circle" },
     };
   });
-  const labels = ["pays off from here", "also with copying"];
+  const labels = ["the device is faster", "faster even with copying"];
   const marked = crossings.map((size, n) => ({ size, n })).filter(({ size }) => size);
   const xaxis = axis(
     look,
@@ -115,12 +123,11 @@ export function rooflineFigure(data, look) {
   const placed = (points) => ({
     x: column(points, "x"),
     y: column(points, "y"),
-    hovertext: column(points, "note"),
-    hoverinfo: "text",
+    ...described(column(points, "note")),
   });
   const all = [...own, ...others, ...roof];
   const xaxis = axis(look, "operations for each byte moved", column(all, "x"), rounded);
-  const yaxis = axis(look, "GFLOP/s", column(all, "y"), rounded);
+  const yaxis = axis(look, "speed, in GFLOP/s", column(all, "y"), rounded);
   const decade = ({ range }, pixels) => pixels / (range[1] - range[0]);
   const slope = Math.atan2(decade(yaxis, look.height - 60), decade(xaxis, look.width - 65));
   const between = (from, to) => ({
@@ -154,7 +161,7 @@ export function rooflineFigure(data, look) {
       xaxis,
       yaxis,
       annotations: [
-        { text: data.arithmetic, ...between(ridge, last), yanchor: "bottom" },
+        { text: data.arithmetic, ...between(last, last), xanchor: "right", yanchor: "bottom" },
         {
           text: data.memory,
           ...between(first, ridge),

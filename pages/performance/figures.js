@@ -3,9 +3,16 @@
 import { fill, html } from "../common/dom.js";
 import { themeOf } from "../common/palette.js";
 import { otherWorks, rooflineFigure, timeFigure } from "./charts.js";
+import { Dots } from "./dots.js";
 import { loadPlotly } from "../common/plotly.js";
 
 const CONFIG = { displayModeBar: false, showTips: false };
+const LEADS = {
+  time: "A lower line is faster. Each step on an axis is ten times the one before.",
+  roofline:
+    "The line, or roof, is this device's measured limit. Only data that fits in its cache goes " +
+    "far above it. One GFLOP/s is a billion operations a second.",
+};
 
 export default class Figures {
   constructor(parent) {
@@ -13,13 +20,18 @@ export default class Figures {
       html("div", { class: "gv-perf-plot", "data-figure": name }),
     );
     [this.keys, this.signs] = [0, 1].map(() => html("div", { class: "gv-perf-keys" }));
-    const panel = (title, lead, ...parts) =>
-      html("figure", {}, html("figcaption", {}, html("b", {}, title), lead), parts);
+    this.dots = [];
+    const panel = (title, lead, plot, keys) => {
+      const dots = new Dots(plot, title);
+      this.dots.push(dots);
+      const caption = html("figcaption", {}, html("b", {}, title), lead);
+      return html("figure", {}, caption, plot, keys, dots.reading);
+    };
     this.element = html(
       "div",
       { class: "gv-perf" },
-      panel("Time against size", "lower is faster", this.time, this.keys),
-      panel("Roofline", "closer to the roof is better", this.roofline, this.signs),
+      panel("Time against size", LEADS.time, this.time, this.keys),
+      panel("Roofline", LEADS.roofline, this.roofline, this.signs),
     );
     parent.append(this.element);
     // The stylesheet gives `color` a transition, which makes a change of theme observable.
@@ -51,6 +63,7 @@ export default class Figures {
     const [traces, layout] = timeFigure(this.data, look);
     Plotly.react(this.time, traces, layout, CONFIG);
     Plotly.react(this.roofline, ...rooflineFigure(this.data, look), CONFIG);
+    this.dots.forEach((dots) => dots.show());
     // Plotly's own legend would read a device's name as markup, and cut a long one short.
     const key = ({ line }, n) => {
       const stroke = `border-top: 2.5px ${line.dash === "solid" ? "solid" : "dashed"} ${line.color}`;

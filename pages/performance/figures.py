@@ -43,8 +43,8 @@ def figures(findings: Findings, every_work: Mapping[str, Sequence[Point]]) -> No
         "lines": _lines(findings),
         "crossings": [crossing and crossing.size for crossing in crossings],
         "roof": findings.roofline.corners,
-        "memory": f"memory: {findings.roofline.gb_per_s:,.0f} GB/s",
-        "arithmetic": f"arithmetic: {findings.roofline.gflop_per_s:,.0f} GFLOP/s",
+        "memory": f"memory limit: {findings.roofline.gb_per_s:,.0f} GB/s",
+        "arithmetic": f"arithmetic limit: {findings.roofline.gflop_per_s:,.0f} GFLOP/s",
         "works": {work: _under_roof(work, points, findings) for work, points in every_work.items()},
     }
     mount("performance/figures", data, key="performance.figures")
@@ -55,14 +55,14 @@ def _lines(findings: Findings) -> list[dict[str, Any]]:
         points = findings.timed_on(runner)
         times = [(point.round_trip_ms if with_copies else point.ms) or 0 for point in points]
         return {
-            "name": "… with copying there and back" if with_copies else runner,
+            "name": f"{runner}, with copying" if with_copies else runner,
             "role": role,
             "isDashed": with_copies,
             "sizes": [point.size for point in points],
             "ms": times,
             "notes": [
                 f"{time_text(ms)} for {point.size:,} {findings.unit}"
-                + (f", by {', '.join(point.kernels)}" if point.kernels else "")
+                + (f", run by {', '.join(point.kernels)}" if point.kernels else "")
                 for ms, point in zip(times, points, strict=True)
             ],
         }

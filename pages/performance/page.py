@@ -16,7 +16,7 @@ from pages.results.details import help_text
 CASES = "Benchmark cases"
 
 st.html(PAGES / "performance/page.css")
-heading("Performance", "How fast your devices are, and from which size they beat the CPU.")
+heading("Performance", "Time an operator on your device, and see when it beats NumPy or PyTorch.")
 if not (settings := sidebar(st.session_state.get("performance.tab") != CASES)):
     advice(no_device_advice())
     note("There is nothing to time until a device works.")

@@ -31,8 +31,10 @@ def sidebar(is_for_sweeps: bool) -> Measurement | None:
         return None
     with st.sidebar:
         works = list(SIZE_SERIES)
-        kept = kept_value("performance.work", "work", works[0], one_of(works, "work"), is_view=True)
-        work = st.radio("Work", works, disabled=not is_for_sweeps, **kept)
+        kept = kept_value(
+            "performance.work", "work", works[0], one_of(works, "an operator"), is_view=True
+        )
+        work = st.radio("Operator to time", works, disabled=not is_for_sweeps, **kept)
         note(SIZE_SERIES[work].summary)
         device = st.selectbox("Device", devices, key="performance.device", persist_state="session")
         rest = [name for name in devices if name != device]

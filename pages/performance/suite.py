@@ -18,10 +18,14 @@ from pages.results.downloads import download
 
 
 def suite(device: str, filter_widget: dict[str, Any]) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom", key="performance_controls"):
+    note(
+        "A case is one operator or network at a size that real models use. These are the cases "
+        "of the command “gradview bench”."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         words = st.text_input(
             "Cases whose name has these words",
-            help="Such as “gemm”, “pooling f16” or “training”. Empty means all.",
+            help="Try “gemm”, “pooling f16” or “training”. Leave it empty to run every case.",
             width=280,
             **filter_widget,
         )
@@ -53,7 +57,7 @@ def _run(cases: Sequence[Benchmark], device: str, kept: Lab, progress: Progress)
 
 def _show(device: str) -> None:
     if not (data := lab().reports.get(device)):
-        note("These are large: a case takes a few seconds, and up to 3 GB of memory.")
+        note("Each case takes a few seconds, and up to 3 GB of memory.")
         return
     note(report.hardware(data))
     tables = (
@@ -64,8 +68,10 @@ def _show(device: str) -> None:
     for rows in filter(None, tables):
         table(rows)
     note(
-        "“Of copy” is a case's bytes per second as a share of a plain copy's. “Of peak” is its "
-        "arithmetic as a share of the most that the device can do in FLOAT32. "
-        "Transfers are not part of “ms”."
+        "“ms” is the time of one call in milliseconds. It leaves out the transfers, which copy the "
+        "data to the device and back. “Of copy” compares the bytes that a case moves in a second "
+        "with those of a plain copy. “Of peak” compares its arithmetic with the most that the "
+        "device can do in FLOAT32. “Speed-up” says how many times as fast it is as the library "
+        "or other case under “Against”. A geometric mean is the average that suits such ratios."
     )
     download("Download (.json)", "benchmark.json", json.dumps(data, indent=1).encode())

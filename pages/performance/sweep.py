@@ -15,15 +15,18 @@ from pages.common.messages import note, problem, table
 from pages.performance.figures import Findings, figures
 from pages.performance.lab import Lab, Progress, bench_on, is_measuring, lab
 from pages.performance.settings import Measurement
-from pages.performance.words import cards, rows_of
+from pages.performance.words import rows_of, verdicts
+from pages.results.cards import show_cards
 from pages.results.downloads import download
 
 _MAIN_BUTTON: dict[str, Any] = {"type": "primary", "key": "performance.one"}
-_OTHER_BUTTON: dict[str, Any] = {"help": "Fills the roofline. It takes a minute or two."}
+_OTHER_BUTTON: dict[str, Any] = {
+    "help": "This times every operator in the sidebar, and takes a minute or two."
+}
 
 
 def sweeps(settings: Measurement) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", key="performance_controls"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for label, works, look in (
             (f"Measure {settings.work}", [settings.work], _MAIN_BUTTON),
             ("Measure all", [*SIZE_SERIES], _OTHER_BUTTON),
@@ -55,10 +58,10 @@ def _measure(works: Sequence[str], settings: Measurement, kept: Lab, report: Pro
 def _invite() -> None:
     st.html(
         '<div class="gv-perf-empty"><strong>Nothing is measured yet</strong>'
-        "<p>Press Measure to time this work at up to ten sizes, on the device and in NumPy. "
-        "It takes about half a minute.</p>"
-        "<p>You then see from which size the device is the faster one, with and without copying "
-        "the data, and how close it comes to the hardware's limit.</p></div>"
+        "<p>Press Measure to time this operator at up to ten sizes, on the device and in NumPy. "
+        "The device is the processor that runs gradview's kernels. It takes about half a "
+        "minute.</p><p>You then see from which size the device is faster, with and without "
+        "copying the data, and how close it comes to its own limit.</p></div>"
     )
 
 
@@ -77,12 +80,12 @@ def _show(settings: Measurement, points: Sequence[Point]) -> None:
     for point in points:
         if fault := point.wrong:
             problem(f"{point.runner} was wrong at {point.size:,} {series.unit}: {fault}")
-    st.html(f'<section class="gv-checks">{cards(findings)}</section>')
+    show_cards(*verdicts(findings))
     figures(findings, lab().sweeps[settings.device])
     with st.expander("The numbers"):
         table(rows_of(findings))
         data = {"work": settings.work, "unit": series.unit, "points": list(map(asdict, points))}
         download("Download (.json)", "sweep.json", json.dumps(data, indent=1).encode())
     with st.expander("The NumPy code that was timed"):
-        note("In FLOAT32, with new arrays for its results, as NumPy code usually has.")
+        note("It computes in FLOAT32, and makes new arrays for its results, as is usual in NumPy.")
         st.code(series.numpy_source, "python")

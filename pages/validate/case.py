@@ -11,12 +11,13 @@ import streamlit as st
 
 from gradview.core.operator import OperatorDesc, Sample
 from gradview.core.tensor import Array, as_stored
-from gradview.core.wording import sizes_text
+from gradview.core.wording import listed, sizes_text
 from gradview.formats.tensors.writers import as_csv, as_npy
 from gradview.runtime.device import Device
 from gradview.runtime.estimates import Estimate, estimate_of
 from gradview.validate.examples import cases_for
 from pages.common.link_values import stored
+from pages.common.messages import formula
 from pages.results.downloads import download, download_model
 from pages.workbench.data_source import DataSource
 from pages.workbench.descriptor_form import DescriptorForm
@@ -88,19 +89,25 @@ def download_case(label: str, desc: OperatorDesc, inputs: Mapping[str, Array]) -
 def case_line(case: Case) -> None:
     desc = case.desc
     inputs, outputs = (
-        ", ".join(f"{name} {sizes_text(tensor.Sizes)}" for name, tensor in tensors.items())
+        listed([f"{name} ({sizes_text(tensor.Sizes)})" for name, tensor in tensors.items()])
         for tensors in (desc.inputs, desc.outputs)
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
+    reads = f"reads {inputs} and " * bool(desc.inputs)
+    with st.container(horizontal=True, vertical_alignment="center", key="validate-case"):
         st.html(
-            f'<p class="gv-case"><b>{desc.operator_type}</b> {escape(inputs)} → {escape(outputs)}'
-            f"<span>{escape(desc.formula)}</span></p>"
+            '<p class="gv-case">A case is an operator with its settings and inputs, which you '
+            f"choose in the sidebar. Here <b>{desc.operator_type}</b> {escape(reads)}writes "
+            f"{escape(outputs)}.</p>"
         )
         with st.popover("Download the case"):
-            st.markdown("**Model.** The descriptor and its inputs, for `gradview check`.")
+            st.markdown(
+                "**Model.** This holds the whole case, for `gradview check`. It is written for "
+                "DxDispatch, Microsoft's JSON format for running DirectML operators."
+            )
             download_case("Model", desc, case.inputs)
             st.markdown("**Inputs.** Run your code on these, or work them through by hand.")
             for name, values in case.inputs.items():
                 with st.container(horizontal=True):
                     download(f"{name}.npy", f"{name}.npy", partial(as_npy, values))
                     download(f"{name}.csv", f"{name}.csv", partial(as_csv, values))
+    formula(type(desc))

@@ -3,6 +3,7 @@
 
 const PAUSE_MS = 500;
 const INDENT = "    ";
+const WAY_OUT = "To leave the editor, press Esc and then Tab.";
 const TOKENS = {
   comment: /\/\/.*|\/\*[^]*?(?:\*\/|$)/,
   string: /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/,
@@ -49,14 +50,19 @@ export default class Editor {
     this.gap = element("div", "gv-gap");
     this.numbers = element("pre", "gv-numbers");
     this.place = element("span", "gv-place");
+    this.area.ariaDescription = WAY_OUT;
     this.buttons = Object.entries(buttons).map(([name, words]) => this.button(name, ...words));
     const layers = element("div", "gv-layers", this.gap, this.marks, this.code, this.numbers);
     layers.ariaHidden = true;
     this.sheet = element("div", "gv-editor-sheet", layers, this.area);
-    this.bar = element("div", "gv-editor-bar", ...this.buttons, this.place);
+    const wayOut = element("span", "gv-way-out", WAY_OUT);
+    this.bar = element("div", "gv-editor-bar", ...this.buttons, wayOut, this.place);
     parent.append(element("div", "gv-editor", this.sheet, this.bar));
 
     this.area.addEventListener("input", () => this.edited());
+    // Tab indents only after a click or a key here, so that it can also pass through the editor.
+    this.area.addEventListener("focus", () => (this.indents = false));
+    this.area.addEventListener("click", () => (this.indents = true));
     this.area.addEventListener("blur", () => this.flush());
     this.area.addEventListener("scroll", () => this.follow());
     this.area.addEventListener("keydown", (event) => this.pressed(event));
@@ -117,8 +123,8 @@ export default class Editor {
 
   pressed(event) {
     const { value, selectionStart, selectionEnd } = this.area;
-    const mayLeave = this.lastKey === "Escape" || event.shiftKey || selectionStart !== selectionEnd;
-    this.lastKey = event.key;
+    const mayLeave = !this.indents || event.shiftKey || selectionStart !== selectionEnd;
+    if (!["Tab", "Shift"].includes(event.key)) this.indents = event.key !== "Escape";
     // Unlike setting the value, this command can be undone.
     const insert = (text) => document.execCommand("insertText", false, text);
     if (event.isComposing) return;

@@ -12,8 +12,8 @@ KEY = "validate.editor"
 Mark = tuple[int, str, str]
 # By the name that its press has: a button's label and its tip.
 _BUTTONS = {
-    "check": ("Run the kernel", "Check it on this case (Ctrl+Enter)"),
-    "sweep": ("Sweep awkward cases", "Try other sizes, ties and NaN"),
+    "check": ("Run the kernel", "Check the kernel on this case (Ctrl+Enter)"),
+    "sweep": ("Sweep awkward cases", "Check the kernel on many other cases"),
 }
 
 

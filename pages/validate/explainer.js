@@ -39,7 +39,7 @@ export default class ValidateExplainer {
     });
     if (side === focus.side) return [region(focus.index, { isFocus: true })];
     const reads = this.worstAt(focus)?.reads ?? [];
-    return reads.filter((read) => read.side === side).map((r) => region(r.place, { dim: true }));
+    return reads.filter((read) => read.side === side).map((read) => region(read.place));
   }
 
   explain(focus) {
@@ -53,7 +53,7 @@ export default class ValidateExplainer {
     }
     const [error, tolerance] = [at("error"), at("tolerance")];
     const sum = this.worstAt(focus)?.sum;
-    const allowed = tolerance ? `${numberText(tolerance, 2)} is allowed` : "it must be exact";
+    const allowed = tolerance ? `up to ${numberText(tolerance, 2)} is allowed` : "none is allowed";
     return [
       head,
       formula(html("b", {}, exactText(at("yours"))), error > tolerance ? " is wrong" : this.passing),

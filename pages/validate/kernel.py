@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from gradview.core.operator import OperatorDesc
-from gradview.core.wording import counted
+from gradview.core.wording import counted, listed
 from gradview.validate.kernel import (
     GalleryEntry,
     gallery,
@@ -79,6 +79,12 @@ class KernelPanel:
 
     def draw_outcome(self, case: Case) -> None:
         if not (run := self._run):
+            note(
+                "A kernel is a small function in OpenCL C, which the device runs once for each "
+                "cell. “Run the kernel” checks yours on this case against the reference, which is "
+                "NumPy in float64. A sweep checks it on many more cases, with odd sizes, equal "
+                "values and NaN (not a number), and shows a small one that fails."
+            )
             return
         freshness = st.container(key="validate-freshness")
         # Made first, so that the last verdict leaves the screen while this one is awaited.
@@ -88,7 +94,7 @@ class KernelPanel:
                 watch(run.job, _RUN, run.job.cancel, "Starting")
                 st.rerun()
             if changes := run.changes(self._draft.text, case, chosen_options()):
-                caution(f"This verdict is stale: {' and '.join(changes)} changed. Run it again.")
+                caution(f"This verdict is out of date: {listed(changes)} changed. Run it again.")
         with outcome.container(gap="xsmall"):
             run.draw()
 
@@ -106,7 +112,7 @@ class KernelPanel:
         if draft.operator != operator:
             remark = f"This is your text for {draft.operator}. The menu has {operator}'s starter."
         elif entry := _gallery().get(_WRONG + draft.title):
-            needs = " Only the deep check is sure to catch it." * entry.needs_deep
+            needs = " Only the deep check, under Options, is sure to catch it." * entry.needs_deep
             needs += " Only the precision “exact” counts that as wrong." * (
                 entry.precision == "exact"
             )
@@ -114,9 +120,9 @@ class KernelPanel:
         elif draft.origin == "earlier":
             remark = "This is a text that you wrote earlier."
         elif has_starter(desc):
-            remark = "This began as the starter, which is right. Edit it, or paste your own."
+            remark = "This began as the starter, a kernel that is right. Edit it, or paste yours."
         else:
-            remark = f"{operator} starts from a signature. The body is yours to write."
+            remark = f"For {operator}, only the parameters are given. You write the body."
         note(remark + " The menu keeps what you wrote." * bool(draft.earlier))
 
     def _draw_tools(self, desc: OperatorDesc) -> None:
@@ -137,8 +143,8 @@ class KernelPanel:
             )
             with st.popover("Macros"):
                 st.markdown(
-                    "The kernel takes one pointer for each tensor, in the descriptor's field "
-                    "order. These lines go before it."
+                    "These macros are put before your kernel, and tell it the case's sizes and "
+                    "settings. The kernel takes one pointer for each tensor, in the same order."
                 )
                 st.code(macros_for(desc), "c", height=400)
             with st.popover("Options"):

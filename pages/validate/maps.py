@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -85,14 +86,14 @@ def _input_maps(inputs: Mapping[str, Array]) -> dict[str, Map]:
 
 def _output_maps(report: ResultReport, name: str, side: str) -> dict[str, Map]:
     yours, errors = report.outputs[name], report.comparisons[name]
-    remark = "within tolerance" if errors.passed else "|yours − expected|"
     # The two maps share their colours, unless a wild value would bleach the expected one.
     high, highest = (max(map(abs, finite_range(each))) for each in (errors.expected, yours))
     shared = yours if highest <= _MOST_TIMES_LARGER * high else None
+    error = _map(errors.error, side, "Error", "|yours − expected|", "error", errors.tolerance)
     return {
         "yours": _map(yours, side, "Yours", yours.dtype.name, "value", errors.expected),
-        "expected": _map(errors.expected, side, "Expected", "reference", "value", shared),
-        "error": _map(errors.error, side, "Error", remark, "error", errors.tolerance),
+        "expected": _map(errors.expected, side, "Expected", "by the reference", "value", shared),
+        "error": replace(error, on_request=errors.passed),
         "tolerance": _map(errors.tolerance, side),
     }
 

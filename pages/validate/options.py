@@ -163,22 +163,34 @@ def draw_tolerance() -> None:
         left, right = st.columns(2)
         left.text_input("Relative tolerance", placeholder="rtol", **_widget("rtol"))
         right.text_input("Absolute tolerance", placeholder="atol", **_widget("atol"))
-        note("With either of these, a cell may be off by atol + rtol × |value| instead.")
+        note(
+            "The precision decides how far a cell may be off, which is its tolerance. If you fill "
+            "in either box, the tolerance is absolute + relative × |expected value| instead."
+        )
 
 
 def draw_options(desc: OperatorDesc) -> None:
     first, output = next(iter(desc.tensors)), next(iter(desc.outputs))
     calling, building, running, sweeping = st.tabs(["Calling", "Building", "Running", "Sweeping"])
     with calling:
-        st.text_input("Entry", placeholder="the only kernel in the text", **_widget("entry"))
+        st.text_input(
+            "Name of the kernel to run",
+            placeholder="the only kernel in the text",
+            **_widget("entry"),
+        )
         st.text_area(
             "Arguments, one on each line",
             placeholder=f"n = {first}.Sizes[-1]\nout = {output}\ntile = 4 * 256",
-            help="A parameter's name, and a tensor or an expression of the descriptor. For local "
-            "memory it is the size in bytes. Other pointers take the tensors in field order.",
+            help="Write a parameter's name, and then a tensor or an expression of the case's "
+            "fields. For local memory, give its size in bytes. Pointers that you leave out take "
+            "the tensors in order.",
             **_widget("arguments"),
         )
-        sizes = f"One to three numbers or expressions, such as `round_up({output}.Elements, 64)`."
+        sizes = (
+            "A work item is one run of the kernel. The global size counts all work items, and the "
+            "local size those in one group. Give one to three numbers or expressions, such as "
+            f"`round_up({output}.Elements, 64)`."
+        )
         per_cell, free = "one work item for each output cell", "chosen for you"
         st.text_input("Global size", placeholder=per_cell, help=sizes, **_widget("global_size"))
         st.text_input("Local size", placeholder=free, help=sizes, **_widget("local_size"))
@@ -198,14 +210,21 @@ def draw_options(desc: OperatorDesc) -> None:
         st.number_input("Time limit in seconds", _SECONDS[0], _SECONDS[-1], **_widget("seconds"))
         st.checkbox("Check and time a right kernel on all devices", **_widget("all_devices"))
         missing = _deep_check_problem()
-        label = "Deep check: bad reads and races, by line"
-        st.checkbox(label, disabled=bool(missing), **_widget("deep"))
+        label = "Deep check: find the lines with bad reads or races"
+        about = (
+            "The kernel then also runs in Oclgrind, a simulator. It finds reads outside a tensor, "
+            "and races, in which two work items use the same memory at once and one of them writes."
+        )
+        st.checkbox(label, disabled=bool(missing), help=about, **_widget("deep"))
         if missing:
             advice(f"{missing[0].upper()}{missing[1:]}.")
     with sweeping:
-        note("A sweep varies the sizes and the fields that your kernel reads.")
+        note(
+            "A sweep tries many cases. It varies the sizes, and the fields that your kernel reads."
+        )
         names = (
-            f"Fields by name, `fields`, `sizes`, `rank`, or one size such as `{first}.Sizes[0]`."
+            f"Give the names of fields, or one size such as `{first}.Sizes[0]`. The words `fields` "
+            "and `sizes` mean all of them, and `rank` is the number of axes."
         )
         st.text_input(
             "Keep as they are", placeholder=f"{first}.Sizes[0], rank", help=names, **_widget("fix")

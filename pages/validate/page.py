@@ -46,9 +46,9 @@ def _choose_mode() -> str:
     with st.container(horizontal=True, vertical_alignment="center"):
         heading(
             "Validate",
-            "Fill the gap in a kernel, and have it tested."
+            "Learn to write kernels: fill the gap in one, and have it tested."
             if is_exercise
-            else "Check your output or your kernel against a reference, and find the mistake.",
+            else "Check your result or your kernel against the reference, and find the mistake.",
         )
         mode = st.segmented_control(
             "What to check",

@@ -35,11 +35,16 @@ def result_details(report: ResultReport, inputs: Mapping[str, Array]) -> None:
     report_maps(report, inputs)
     if report.worst:
         worst_cells(report)
-    for name, errors in report.comparisons.items():
+    with st.expander("Errors and tolerance"):
         note(
-            f"{name}: the largest error is {errors.max_absolute_error:.3g}. "
-            f"Tolerance: {errors.tolerance_rule}."
+            "Computers round, so each cell may be a little off. Its tolerance says how far. "
+            "Σ|terms| is the sum of the absolute values that were added into the cell."
         )
+        for name, errors in report.comparisons.items():
+            note(
+                f"The largest error in {name} is {errors.max_absolute_error:.3g}. "
+                f"Tolerance: {errors.tolerance_rule}."
+            )
 
 
 def _diagnosis(report: ResultReport) -> None:
@@ -61,4 +66,4 @@ def worst_cells(report: ResultReport) -> None:
         )
         for cell in report.worst
     )
-    table("worst", ("Worst cells", "Yours", "Should be"), rows)
+    table("worst", ("Worst cells", "Yours", "Expected"), rows)

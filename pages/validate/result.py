@@ -85,7 +85,7 @@ class ResultPanel:
             st.button(
                 "Try a wrong example",
                 on_click=lambda: st.session_state.update({_WANTS_EXAMPLE: True}),
-                help="Undo brings your own result back.",
+                help="This pastes a result with a common mistake. Undo brings your own back.",
                 disabled=not case,
             )
             draw_tolerance()
@@ -96,6 +96,10 @@ class ResultPanel:
         # Its widgets' callbacks keep this panel, which must not keep the arrays.
         given, self._given = self._given, {}
         if not given:
+            note(
+                "These are the inputs to give your code, and the result that is expected. That "
+                "comes from the reference, which is NumPy in float64."
+            )
             case_maps(case)
             return
         outputs = {name: each.values for name, each in given.items()}
@@ -121,8 +125,8 @@ class ResultPanel:
         left, right = st.columns([5, 2])
         left.text_area(
             f"Paste your {name}",
-            placeholder="Any tool's printout, a C initialiser, JSON, spreadsheet cells, "
-            "or plain numbers in row-major order",
+            placeholder="Paste what your code printed, a C array, JSON, cells of a spreadsheet, "
+            "or just the numbers, row after row.",
             height=120,
             key=key,
             on_change=uploads.set,
@@ -132,7 +136,7 @@ class ResultPanel:
             uploads.draw(
                 "Or upload it",
                 lambda: st.session_state.update({key: ""}),
-                help=".npy, .npz, CSV, TSV, JSON, text or raw .bin",
+                help="The file may be .npy, .npz, CSV, TSV, JSON, text, or raw bytes (.bin).",
             )
         with st.container():
             if not (source := self._source(name)):

@@ -146,8 +146,8 @@ def _draw_report(
             if isinstance(each, RunReport) and each.timing
         ]
         if timings:
-            table("timings", ("Median time on", "Your kernel", "gradview's"), timings)
-            note("On small tensors both times are mostly the cost of a launch.")
+            table("timings", ("Median time on", "Your kernel", "gradview's kernel"), timings)
+            note("On small tensors, both times are mostly the cost of starting a kernel.")
     _draw_evidence(report, inputs)
 
 
@@ -203,7 +203,7 @@ def _draw_sweep(report: SweepReport) -> None:
         case = (failure.desc, failure.inputs)
         st.button("Put this case in the sidebar", on_click=open_case, args=case)
         download_case("Download it as a model", *case)
-        with st.popover("Its fields and values"):
+        with st.popover("Its settings and inputs"):
             st.code("\n".join(failure.case_lines()), None, wrap_lines=True)
         with st.popover("What the sweep tried"):
             for line in report.scope_lines():

@@ -7,32 +7,32 @@ from pages.results.checks import time_text
 from pages.workflow.parts import figure, operator_names, picture_tag, size_text
 
 _PURPOSES = (
-    "enlarges bilinearly, with a margin for the filter",
-    "sharpens with a designed 3×3 filter",
+    "enlarges the picture, and adds a margin",
+    "sharpens it with a 3×3 filter",
     "evens out brightness and contrast",
-    "brings values to between 0 and 1",
+    "brings each value to between 0 and 1",
 )
 _BUFFERS = ("input", "enlarged", "sharpened", "normalised", "result")
-# The one buffer whose values are not brightnesses, and the one that fusion removes.
-_NORMALISED = _BUFFERS.index("normalised")
 _KEY = (
-    '<small class="gv-wf-key"><b>Operators →</b><span>Dashed: not on the device yet</span>'
-    "<b>Buffers ↓</b></small>"
+    '<p class="gv-wf-key">Coloured boxes are operators, and grey ones are the memory that they '
+    "use. A dashed box is not on the device yet. Sizes are batch × channel × height × width.</p>"
 )
 
 
 def diagram(step: str, model: Upscaler) -> None:
     order = list(STEPS)
     done = order[: order.index(step) + 1]
-    operators = [_operator(index, model, done) for index in range(len(model.descs))]
     names = [name for name in _BUFFERS if not (model.fused and name == "normalised")]
-    buffers = [_buffer(index, name, model, done) for index, name in enumerate(names)]
+    # In the order of the data's flow, which is how a narrow screen and a screen reader take them.
+    boxes = [_buffer(0, names[0], model, done)]
+    for index, name in enumerate(names[1:]):
+        boxes += [_operator(index, model, done), _buffer(index + 1, name, model, done)]
     if model.fused:
-        buffers.insert(_NORMALISED, _removed_buffer(model))
+        boxes.insert(-1, _removed_buffer(model))
     figure(
         "diagram",
-        f'<div class="gv-wf-scroll"><section class="gv-wf-diagram" data-step="{step}">'
-        f"{_KEY}{''.join(operators + buffers)}</section></div>",
+        f'<div class="gv-wf-frame"><section class="gv-wf-diagram" data-step="{step}">'
+        f"{''.join(boxes)}</section>{_KEY}</div>",
     )
 
 
@@ -40,18 +40,18 @@ def _operator(index: int, model: Upscaler, done: list[str]) -> str:
     desc = model.descs[index]
     hosts = model.fused and index == len(model.descs) - 1
     purpose = f"{_PURPOSES[index]}, then {_PURPOSES[-1]}" if hosts else _PURPOSES[index]
-    kind = desc.operator_type + " + SIGMOID" * hosts
+    kind = desc.operator_type.replace("_", "_<wbr>") + " + SIGMOID" * hosts
     owned = ""
     if weights := model.weights[index]:
         listed = "<br>".join(f"{name} {sizes_text(desc.inputs[name].Sizes)}" for name in weights)
         is_given = "Initialise" in done
         owned = (
             f'<div class="gv-wf-owned{" gv-wf-made" * is_given}">'
-            f"<b>OWNED_BY_DML</b> {'held' if is_given else 'to come'}<br>{listed}</div>"
+            f"<b>Weights, {'handed over' if is_given else 'not given yet'}</b><br>{listed}</div>"
         )
     classes = f"gv-wf-operator gv-wf-tint-{index}{' gv-wf-made' * ('Compile' in done)}"
     return (
-        f'<div class="{classes}" style="grid-column: {2 * index + 2} / span {4 if hosts else 2}">'
+        f'<div class="{classes}" style="--place: {2 * index + 2} / span {4 if hosts else 2}">'
         f"<strong>{operator_names(model.fused)[index]}</strong><small>{kind}</small>"
         f"<span>{purpose}</span>{owned}<em>{_status(index, model, done[-1])}</em></div>"
     )
@@ -62,21 +62,21 @@ def _status(index: int, model: Upscaler, step: str) -> str:
     span = model.spans[index] if model.spans else None
     return {
         "Create": "described",
-        "Compile": f"compiled: {counted(kernels, 'kernel')}" if kernels else "compiled",
-        "Initialise": "initialised" if model.weights[index] else "nothing to hand over",
-        "Bind": "bound",
-        "Record": f"dispatch {index + 1} of {len(model.descs)}",
-        "Execute": f"ran in {time_text(span[1] - span[0])}" if span else "ran in NumPy",
+        "Compile": f"compiled to {counted(kernels, 'kernel')}" if kernels else "compiled",
+        "Initialise": "initialised" if model.weights[index] else "has no weights",
+        "Bind": "bound to its buffers",
+        "Record": f"number {index + 1} in the list",
+        "Execute": f"ran in {time_text(span[1] - span[0])}" if span else "run by the reference",
     }[step]
 
 
 def _buffer(index: int, name: str, model: Upscaler, done: list[str]) -> str:
     tensor, is_bound = model.tensors[index], "Bind" in done
-    content, facts = "zeros" if is_bound else "no buffer yet", size_text(tensor.size_in_bytes)
+    content, facts = "all zeros" if is_bound else "no buffer yet", size_text(tensor.size_in_bytes)
     if "Execute" in done or (is_bound and index == 0):
         picture = picture_of(model.values[index], stretch=name == "normalised")
         content = picture_tag(picture, f"The {name} buffer")
-        facts += f" · {picture.least:.2f} to {picture.most:.2f}".replace("-", "−")
+        facts += f"<br>values from {picture.least:.2f} to {picture.most:.2f}".replace("-", "−")
     return (
         f'<div class="gv-wf-buffer{" gv-wf-made" * is_bound}" data-buffer="{name}">'
         f'<div class="gv-wf-content">{content}</div>'

@@ -3,10 +3,9 @@
 import streamlit as st
 
 from gradview.core.paths import PAGES
-from gradview.runtime.advice import no_device_advice
 from gradview.workflow.upscaler import Upscaler
-from pages.common.device_picker import chosen_device, has_no_device
-from pages.common.messages import advice, heading
+from pages.common.device_picker import chosen_device
+from pages.common.messages import heading
 from pages.common.work import remembered
 from pages.workflow.diagram import diagram
 from pages.workflow.results import before_and_after, checks, run_again_if_asked, timeline
@@ -15,7 +14,9 @@ from pages.workflow.steps import code, step_summary, stepper
 
 st.html(PAGES / "workflow/page.css")
 heading(
-    "Workflow", "An image upscaler, run DirectML's way: prepare it once, then execute it often."
+    "Workflow",
+    "DirectML is Microsoft's library of operators. Follow its six steps on a small model that "
+    "enlarges a picture.",
 )
 settings = sidebar()
 device = chosen_device()
@@ -37,11 +38,11 @@ if twin:
     run_again_if_asked(model, twin)
 
 step_summary(step, model)
-if has_no_device():
-    advice(no_device_advice())
 diagram(step, model)
+quiet_line = st.container()
 if twin:
-    timeline(model, twin)
     before_and_after(model)
-    checks(model, twin)
+    timeline(model, twin)
+with quiet_line:
+    checks(model, is_executed=bool(twin))
 code(step, model)

@@ -6,7 +6,8 @@ from gradview.core.wording import counted, sizes_text
 from gradview.workflow.upscaler import Upscaler
 from pages.common.messages import note
 from pages.common.work import remembered
-from pages.results.checks import card, comparison_card, time_text
+from pages.results.cards import Card, show_cards
+from pages.results.checks import comparison_card, diagnostics, time_text
 from pages.workflow.parts import figure, operator_names, picture_tag, size_text
 
 _ONCE, _TEN_TIMES = "workflow.once", "workflow.ten_times"
@@ -21,15 +22,23 @@ def run_again_if_asked(*models: Upscaler) -> None:
 def timeline(model: Upscaler, twin: Upscaler) -> None:
     """`twin` is the same model with fusion the other way."""
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.html('<h2 class="gv-wf-title">Timeline</h2>')
-        again = "Executes both recorded lists. Nothing is compiled, bound or recorded again."
+        st.html('<h2 class="gv-wf-title">What fusion saves</h2>')
+        again = "This executes both command lists. Nothing is compiled, bound or recorded again."
         st.button("Run again", _ONCE, help=again)
         if not model.device.is_reference:
             st.button("Run 10 times", _TEN_TIMES)
-    if not (model.spans and twin.spans):
+    note(
+        "To fuse two operators is to let one kernel do the work of both. Here the normalisation "
+        "can also apply the activation, which saves one pass over memory."
+    )
+    if model.spans and twin.spans:
+        _lanes(model, twin, max(model.spans[-1][1], twin.spans[-1][1]))
+    else:
         note("No device ran, so there is no timeline.")
-        return
-    longest = max(model.spans[-1][1], twin.spans[-1][1])
+    show_cards(_fusion_card(model, twin))
+
+
+def _lanes(model: Upscaler, twin: Upscaler, longest: float) -> None:
     lanes = "".join(
         _lane(each, longest, each is model) for each in sorted((model, twin), key=lambda m: m.fused)
     )
@@ -41,8 +50,8 @@ def timeline(model: Upscaler, twin: Upscaler) -> None:
         f'<section class="gv-wf-timeline">{lanes}<div class="gv-wf-axis">{axis}</div></section>',
     )
     note(
-        "The latest run on the device's clock, coloured like the operators. Fusion saves only the "
-        "activation's pass over memory, and runs can vary by more than that: compare the medians."
+        "Each bar is one operator in the latest run, in that operator's colour. Runs can vary by "
+        "more than fusion saves, so run them several times and compare the medians."
     )
 
 
@@ -58,48 +67,55 @@ def _lane(model: Upscaler, longest: float, is_chosen: bool) -> str:
         label = f"{time_text(end - start)} · {operator_names(model.fused)[index]}"
         left, width = (f"{ms / longest if longest else 0:.3%}" for ms in (start, end - start))
         bars += (
-            f'<div class="gv-wf-bar gv-wf-tint-{index}" title="{label}" '
+            f'<div class="gv-wf-bar gv-wf-tint-{index}" role="img" title="{label}" '
             f'style="left: {left}; width: {width}"><span>{label}</span></div>'
         )
     median = f"median {time_text(model.median_device_ms or 0)} of {counted(model.run_count, 'run')}"
     return (
         f'<div class="gv-wf-label{" gv-wf-chosen" * is_chosen}">'
-        f"<span>{'Fused' if model.fused else 'Unfused'}</span><small>{median}</small></div>"
+        f"<span>{'Fused' if model.fused else 'Not fused'}</span><small>{median}</small></div>"
         f'<div class="gv-wf-lane">{bars}</div>'
     )
 
 
 def before_and_after(model: Upscaler) -> None:
-    shown = {"Before": model.values[0], "Plain bilinear": model.bilinear, "After": model.result}
+    shown = {"Input": model.values[0], "Only enlarged": model.bilinear, "Result": model.result}
     figures = "".join(
         f"<figure><figcaption><b>{title}</b> {sizes_text(values.shape[2:])}</figcaption>"
         f"{picture_tag(values, title)}</figure>"
         for title, values in shown.items()
     )
+    st.html('<h2 class="gv-wf-title">What the model did</h2>')
     figure("pictures", f'<section class="gv-wf-pictures">{figures}</section>')
     note(
-        "The weights are designed, not trained. The model sharpens edges and resets contrast; "
-        "it cannot recover detail that the small picture lacks. In the diagram the normalised "
-        "buffer is stretched from black to white, and the others are cut off at 0 and 1."
+        "The weights were designed, not trained. The model sharpens edges and evens out the "
+        "contrast, but it cannot recover detail that the small picture lacks. In the diagram, the "
+        "normalised buffer is drawn with its lowest value as black and its highest as white. In "
+        "the other buffers, 0 is black and 1 is white."
     )
 
 
-def checks(model: Upscaler, twin: Upscaler) -> None:
+def _fusion_card(model: Upscaler, twin: Upscaler) -> Card:
     fused, unfused = (model, twin) if model.fused else (twin, model)
     difference = model.largest_difference(twin)
-    fusion = card(
+    return Card(
         "fusion",
-        "Fused against unfused",
-        f"Results differ by up to {difference:.2g}" if difference else "Identical results",
-        f"{len(fused.descs)} dispatches instead of {len(unfused.descs)}, and "
-        f"{size_text(unfused.buffer_bytes - fused.buffer_bytes)} less in buffers",
+        "With and without fusion",
+        f"The results differ by up to {difference:.2g}" if difference else "The results are equal",
+        f"The fused model runs {len(fused.descs)} operators instead of {len(unfused.descs)}, and "
+        f"its buffers take {size_text(unfused.buffer_bytes - fused.buffer_bytes)} less.",
     )
-    st.html(f'<section class="gv-checks">{_comparison_card(model)}{fusion}</section>')
 
 
-def _comparison_card(model: Upscaler) -> str:
+def checks(model: Upscaler, *, is_executed: bool) -> None:
+    is_reference = model.device.is_reference
+    about = "It has no kernels and no device times." if is_reference else "It computes in FLOAT32."
+    diagnostics(model.device, about, *([_comparison_card(model)] if is_executed else []))
+
+
+def _comparison_card(model: Upscaler) -> Card:
     # Reading the comparisons runs the reference, which is of no use where no device ran.
     names = operator_names(model.fused)
     named = () if model.device.is_reference else zip(names, model.comparisons, strict=True)
     agreed = f"All {len(model.descs)} operators agree"
-    return comparison_card(model.device, named, agreed, ", each operator on the device's input")
+    return comparison_card(model.device, named, agreed, ", one operator at a time")

@@ -33,10 +33,13 @@ def sidebar() -> UpscalerSettings:
         fused = st.toggle(
             "Fuse the activation",
             **kept_value("workflow.fusion", "fusion", False, _SWITCH, write=_written),
-            help="With FusedActivation, the normalisation's kernel applies the sigmoid before it "
-            "stores a value. That saves a dispatch and a buffer.",
+            help="The normalisation's kernel then applies the sigmoid too, before it stores a "
+            "value. That saves one operator run and one buffer. DirectML's field for this is "
+            "FusedActivation.",
         )
-        scale = choice_in_url("Scale", (2, 3, 4), 3, "scale", width="stretch")
+        scale = choice_in_url(
+            "Scale", (2, 3, 4), 3, "scale", format_func="{}×".format, width="stretch"
+        )
         _UPLOADS.keep_as("picture")
         preview, image, caption = st.container(), *_image()
         _UPLOADS.draw(

@@ -6,7 +6,8 @@ import streamlit as st
 
 from gradview.core.wording import counted
 from gradview.workflow.upscaler import STEPS, Upscaler, code_of, whole_script
-from pages.results.checks import card, time_text
+from pages.results.cards import Card, show_cards
+from pages.results.checks import time_text
 from pages.workflow.parts import choice_in_url, size_text
 
 _KEY = "workflow.step"
@@ -21,41 +22,42 @@ class _Lesson(NamedTuple):
 
 _LESSONS = {
     "Create": _Lesson(
-        "<b>Describe each operator:</b> its settings, and the type and sizes of its tensors. There "
-        "is no data yet, so a mistake is refused before anything reaches the device. As in "
-        "DirectMLX, a graph works out each output's sizes.",
+        "<b>Describe each operator:</b> its settings, and the type and sizes of its tensors. Such "
+        "a description is called a descriptor. There is no data yet, so a mistake is found before "
+        "anything reaches the device, which is the processor that will do the work.",
         "IDMLDevice::CreateOperator",
-        "takes a DML_OPERATOR_DESC with the same fields",
+        "It takes a DML_OPERATOR_DESC, which has the same fields as our descriptor.",
     ),
     "Compile": _Lesson(
-        "<b>Turn each description into code for this device.</b> Sizes and settings are fixed from "
-        "here on, which is why this slow step is needed only once.",
+        "<b>Turn each descriptor into kernels,</b> the small programs that the device runs. Sizes "
+        "and settings are fixed from here on, so this slow step is needed only once.",
         "IDMLDevice::CompileOperator",
-        "gives an IDMLCompiledOperator",
+        "It returns an IDMLCompiledOperator.",
     ),
     "Initialise": _Lesson(
-        "<b>Hand over the weights.</b> A tensor flagged OWNED_BY_DML never changes, so its "
-        "operator takes a copy now, and you need not keep or bind it again.",
+        "<b>Hand over the weights.</b> They never change, so each operator takes its own copy now, "
+        "and you need not keep them. In DirectML, the flag OWNED_BY_DML on a tensor asks for this.",
         "IDMLDevice::CreateOperatorInitializer",
-        "dispatched once, it fills the persistent resource",
+        "It makes an initialiser, which runs once and copies the weights.",
     ),
     "Bind": _Lesson(
-        "<b>Give the remaining tensors buffers on the device.</b> One operator's output buffer is "
-        "the next one's input: that alone makes separate operators a model.",
+        "<b>Give every other tensor a buffer,</b> which is a block of the device's memory. Each "
+        "operator writes the buffer that the next one reads, and that joins them into a model.",
         "IDMLBindingTable::BindInputs",
-        "with BindOutputs and BindPersistentResource",
+        "BindOutputs and BindPersistentResource do the same for outputs and weights.",
     ),
     "Record": _Lesson(
-        "<b>Write the dispatches into a command list, in order.</b> A dispatch is one run of one "
-        "operator. Nothing is computed yet: the list is a plan that can be run many times.",
+        "<b>Write the operators into a command list, in order.</b> Each entry asks for one run of "
+        "one operator, which DirectML calls a dispatch. Nothing is computed yet: the list is a "
+        "plan that can be run many times.",
         "IDMLCommandRecorder::RecordDispatch",
-        "Direct3D 12 also needs barriers between them",
+        "A barrier between two entries makes the second wait for the first.",
     ),
     "Execute": _Lesson(
-        "<b>Send the list to the device.</b> The dispatches run in turn, and the data stays on the "
-        "device between them. This is the only step that each new frame repeats.",
+        "<b>Send the command list to the device.</b> The operators run in turn, and the data stays "
+        "on the device between them. Only this step is repeated for each new picture.",
         "ID3D12CommandQueue::ExecuteCommandLists",
-        "then wait on a fence",
+        "The program then waits on a fence, which signals that the device has finished.",
     ),
 }
 
@@ -70,6 +72,7 @@ def stepper() -> str:
             is_view=True,
             label_visibility="collapsed",
             width="stretch",
+            wrap=True,
         )
         st.button("‹ Back", on_click=_move, args=(-1,), disabled=step == _ORDER[0])
         st.button("Next ›", on_click=_move, args=(1,), disabled=step == _ORDER[-1], type="primary")
@@ -84,17 +87,10 @@ def _move(by: int) -> None:
 
 def step_summary(step: str, model: Upscaler) -> None:
     lesson = _LESSONS[step]
-    cost = time_text(model.host_ms[step])
-    place = "Computed by" if model.device.is_reference else "OpenCL device"
-    ran = "no kernels and no device times" if model.device.is_reference else "computing in FLOAT32"
-    cards = (
-        card("call", "In DirectML", lesson.call, lesson.about_call)
-        + card("cost", "This step took, on the host's clock", cost, _work_done(step, model))
-        + card("device", place, model.device.name, ran)
-    )
-    st.html(
-        f'<p class="gv-wf-lesson">{lesson.text}</p>'
-        f'<section class="gv-checks gv-wf-summary">{cards}</section>'
+    st.html(f'<p class="gv-wf-lesson">{lesson.text}</p>')
+    show_cards(
+        Card("call", "The call for this step in DirectML", lesson.call, lesson.about_call),
+        Card("cost", "This step took", time_text(model.host_ms[step]), _work_done(step, model)),
     )
 
 
@@ -103,19 +99,19 @@ def _work_done(step: str, model: Upscaler) -> str:
     kernels = sum(len(operator.kernels) for operator in model.operators)
     owned = sum(array.nbytes for weights in model.weights for array in weights.values())
     return {
-        "Create": f"{count} descriptors checked",
-        "Compile": f"{counted(kernels, 'kernel')}; any built earlier are reused"
+        "Create": f"It checked {count} descriptors.",
+        "Compile": f"It built {counted(kernels, 'kernel')}, or reused those built earlier."
         if kernels
-        else "nothing to build",
-        "Initialise": f"{size_text(owned)} of weights copied",
-        "Bind": f"{len(model.tensors)} buffers, {size_text(model.buffer_bytes)}",
-        "Record": f"{count} dispatches recorded",
-        "Execute": f"run {model.run_count}, with reading the result",
+        else "The reference needs no kernels.",
+        "Initialise": f"It copied {size_text(owned)} of weights.",
+        "Bind": f"It made {len(model.tensors)} buffers, of {size_text(model.buffer_bytes)} in all.",
+        "Record": f"It recorded {count} operator runs.",
+        "Execute": f"This was run {model.run_count}. The time includes reading the result back.",
     }[step]
 
 
 def code(step: str, model: Upscaler) -> None:
-    st.html('<h2 class="gv-wf-title">The Python that did it</h2>')
-    st.code(code_of(step), "python", height=300 if step == "Create" else "content")
+    st.html('<h2 class="gv-wf-title">This step in Python</h2>')
+    st.code(code_of(step), "python", wrap_lines=True)
     with st.expander("All six steps as one script"):
-        st.code(whole_script(model.scale, model.fused), "python")
+        st.code(whole_script(model.scale, model.fused), "python", wrap_lines=True)

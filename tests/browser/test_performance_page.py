@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -35,7 +36,13 @@ def test_a_measurement_is_drawn_for_every_visitor(browser, with_device, tmp_path
             lines = user.page.locator('[data-figure="time"] .trace')
             expect(lines.nth(2).locator(".point")).to_have_count(3, timeout=30_000)
             expect(user.page.locator('[data-figure="roofline"]')).to_contain_text("GB/s")
-            expect(user.check("limit")).to_contain_text("at 4,096 cells")
+            expect(user.check("limit")).to_contain_text("At 4,096 cells")
+        second.page.keyboard.press("Tab")
+        second.page.get_by_role("application", name="Time against size").focus()
+        for key in ("ArrowRight", "ArrowDown"):
+            second.page.keyboard.press(key)
+        reading = second.page.locator(".gv-perf [aria-live]").first
+        expect(reading).to_contain_text(re.compile("with copying: .* for 1,024 cells"))
         saved = Visitor(browser, second.take("HTML file", tmp_path / "charts.html").as_uri())
         lines = saved.page.locator('[data-figure="time"] .trace')
         expect(lines.nth(2).locator(".point")).to_have_count(3)

@@ -29,6 +29,14 @@ def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):
     expect(page.locator(".gv-code .gv-keyword").get_by_text("kernel", exact=True)).to_be_visible()
     line = starter[: starter.index("sum +=")].count("\n") + 1
 
+    # Tab passes through the editor until it is used. Then it indents, except after Esc.
+    for keys in (["Tab"], ["End", "Tab", "Control+z", "Escape", "Tab"]):
+        editor.focus()
+        for key in keys:
+            page.keyboard.press(key)
+        expect(page.get_by_role("button", name="Run the kernel")).to_be_focused()
+        assert editor.input_value() == starter
+
     replace_and_run("sum +=", "som =")
     expect(verdict).to_contain_text(f"At line {line}, column")
     expect(page.locator(".gv-line-error")).to_have_attribute("data-line", str(line))
@@ -43,6 +51,7 @@ def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):
     replace_and_run("sum = share", "sum += share")
     expect(verdict).to_contain_text("The kernel is right")
     expect(page.locator(".gv-timings tr")).to_have_count(2)
+    expect(visitor.map("error")).to_have_count(0)
     assert editor.input_value() == starter
 
     page.get_by_role("button", name="Options").click()
@@ -53,7 +62,7 @@ def test_a_kernel_is_edited_fails_is_fixed_and_passes(visit, with_device):
     expect(page.locator(".gv-diagnosis")).to_contain_text("The align-corners convention")
 
     editor.fill(wrong)
-    expect(page.get_by_text("This verdict is stale: the kernel changed")).to_be_visible()
+    expect(page.get_by_text("This verdict is out of date: the kernel changed")).to_be_visible()
     visitor.choose("Load", "The starter for this operator")
     expect(editor).to_have_value(starter)
     visitor.choose("Load", f"Your text 1: RESAMPLE_GRAD, {len(wrong.splitlines())} lines")

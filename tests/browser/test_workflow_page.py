@@ -32,7 +32,7 @@ def test_a_bad_link_opens_the_first_step_and_the_steps_build_the_model(visit, wi
     page.get_by_text("Fuse the activation").click()
     expect(user.check("cpu")).to_contain_text("All 3 operators agree")
     expect(page.locator(".gv-wf-removed")).to_contain_text("saves 992 KiB")
-    user.press("radio", "2")
+    user.press("radio", "2×")
     expect(page.locator('[data-buffer="result"]')).to_contain_text("1×3×168×224")
     assert set(page.url.partition("?")[2].split("&")) == {"step=Execute", "fusion=true", "scale=2"}
 

@@ -28,6 +28,6 @@ def test_an_onnx_dispatch_is_one_line_and_each_of_its_operators_can_be_explored(
     report = page.code[0].value
     assert report.count("Dispatch '") == 1
     assert report.rstrip().endswith("Resource 'out': -1, -2")
-    choice = next(each for each in page.selectbox if each.label == "Dispatch")
+    choice = next(each for each in page.selectbox if each.label == "Operator run")
     assert choice.options[-1] == "501. net/501: ELEMENT_WISE_NEGATE, of node 501 (Neg)"
     assert checked(choice.set_value(501).run()).session_state["models.dispatch"] == 501

@@ -149,11 +149,11 @@ def test_the_text_outlives_everything(kernel_page):
     assert "The kernel timed out" in press(page, text=endless)
     crashing = f"{SIGNATURE} {{ dx[1L << 44] = 1; }}"
     assert "The kernel crashed" in press(page, text=crashing)
-    assert "is stale" not in html_of(page)
+    assert "is out of date" not in html_of(page)
 
     checked(page.selectbox("validate.operator").set_value("GEMM").run())
     assert text_in(page) == crashing
-    assert "stale: the case changed" in html_of(page)
+    assert "out of date: the case changed" in html_of(page)
     assert load(page, "Wrong: Corners aligned") != crashing
     assert page.selectbox("validate.operator").value == "RESAMPLE_GRAD"
     assert load(page, "Your text 1") == crashing
@@ -168,7 +168,7 @@ def test_a_sweep_hands_over_its_smallest_case(kernel_page):
     failure = page.session_state[RUN].job.result.failure
     sizes = failure.desc.InputGradientTensor.Sizes
     assert np.prod(sizes) < 35
-    assert "is stale" not in click(page, "Put this case in the sidebar")
+    assert "is out of date" not in click(page, "Put this case in the sidebar")
     assert page.text_input(SIZES).value == ", ".join(map(str, sizes))
     assert failure.report.headline in press(page)
 
@@ -183,7 +183,7 @@ def test_the_deep_check_marks_the_line_of_a_race(kernel_page):
     line, severity, _ = editor["marks"][0]
     assert (severity, editor["checked"]) == ("error", source)
     assert "dx" in source.splitlines()[line - 1]
-    assert "stale: the kernel changed" in type_in(kernel_page, source + "\n")
+    assert "out of date: the kernel changed" in type_in(kernel_page, source + "\n")
 
 
 def test_bad_work_sizes_are_named(kernel_page):

@@ -128,7 +128,7 @@ def output_picture(forward: Forward, wanted: str = "") -> Shades:
     clipped = float(np.mean((shades < 0) | (shades > 1)))
     note = f"Black to white stands for {ways[name][1]}."
     if clipped >= 0.005:
-        note += f" {clipped:.0%} is clipped."
+        note += f" {clipped:.0%} of the values lie outside that."
     return Shades(shades, note + " NaN is drawn as 0." * bool(summary.nans))
 
 

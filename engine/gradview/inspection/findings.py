@@ -44,7 +44,7 @@ def disagreements_in(passes: Passes) -> list[Finding]:
     if not (parts := [part_of(step.origin) for step in steps if step.origin]):
         return []
     count = counted(len(wrong), "operator")
-    text = f"The device differs from the CPU in {count}, first at {parts[0]}."
+    text = f"The device differs from the reference in {count}, first at {parts[0]}."
     return [Finding("differs", "fault", text, tuple(dict.fromkeys(part.key for part in parts)))]
 
 
@@ -67,6 +67,7 @@ def _first_specials(passes: Passes, parts: list[Part]) -> Iterator[Finding]:
             culprits = [n for n, each in _read_by(passes, part).items() if not each.is_finite]
             cause = f" It reads NaN or an infinity from {quoted(culprits[0])}." if culprits else ""
             text = f"The first NaN is at {part}, in {own.nans:,} {cells}.{cause}"
+            text += " NaN means “not a number”."
             found["nan"] = Finding("NaN", "fault", text, (part.key,))
         is_huge = own.largest > _FLOAT16_MAX and data_type.startswith("FLOAT")
         if "inf" in found or not (own.infinities or (is_huge and "huge" not in found)):
@@ -121,7 +122,8 @@ def _dead_units(passes: Passes, parts: list[Part]) -> Iterator[Finding]:
         text = (
             f"At {part}, {own.silent_units:,} of {counted(own.units, 'unit')} "
             f"{'is' if own.silent_units == 1 else 'are'} dead for this input. "
-            "A dead unit is 0 everywhere, and passes no gradient back."
+            "A unit is one channel of the output. A dead one is 0 everywhere, and passes no "
+            "gradient back."
         )
         if others := len(dead) - 1:
             text += f" There are more in {counted(others, 'other node')}."
@@ -176,6 +178,6 @@ def _roundings(passes: Passes, parts: list[Part]) -> Iterator[Finding]:
         text = (
             f"This model rounds to whole numbers at {counted(len(rounding), 'node')}, last at "
             f"{rounding[-1]}. No gradient passes through rounding, so the gradient shown here "
-            "comes only by other paths. The model in floats tells more."
+            "comes only by other paths. A version of the model that does not round would tell more."
         )
         yield Finding("rounds", "doubt", text, tuple(part.key for part in reversed(rounding)))

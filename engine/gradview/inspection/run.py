@@ -110,7 +110,9 @@ class Passes:
 
     def check(self, places: Sequence[int]) -> None:
         for done, at in enumerate(places):
-            with stage(done / len(places), (done + 1) / len(places), "Checking against the CPU"):
+            with stage(
+                done / len(places), (done + 1) / len(places), "Checking against the reference"
+            ):
                 verdict = self._verdict_on(at)
             (self.forward.verdicts if at < self.plan.forward_count else self._verdicts)[at] = (
                 verdict

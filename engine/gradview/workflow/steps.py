@@ -18,7 +18,7 @@ def create(image: Array, scale: int, fused: bool) -> list[gv.OperatorDesc]:
     enlarged = graph.apply(
         gv.Resample1Desc,
         graph.input("image", image.shape),
-        # A margin of repeated edge, for the filter to use up.
+        # The edge is repeated to make a margin, which the filter then uses up.
         OutputTensor=(1, 3, (h + 2) * scale, (w + 2) * scale),
         InterpolationMode="LINEAR",
         Scales=(1, 1, scale, scale),
@@ -51,13 +51,13 @@ def create(image: Array, scale: int, fused: bool) -> list[gv.OperatorDesc]:
 
 
 def compile_all(device: gv.Device, descs: list[gv.OperatorDesc]) -> Operators:
-    # Work that will run often repays kernels that are built for its sizes.
+    # For work that will run often, it pays to build kernels for these very sizes.
     operators = [device.compile(desc, runs=1000) for desc in descs]
     return operators  # noqa: RET504
 
 
 def initialise(device: gv.Device, operators: Operators) -> Weights:
-    # Each pixel, plus twice what a blur would take from it.
+    # To sharpen a pixel, add twice what a blur would take from it.
     blur = np.outer([1, 2, 1], [1, 2, 1]) / 16
     pixel = np.outer([0, 1, 0], [0, 1, 0])
     sharpen = np.tile(pixel + 2 * (pixel - blur), (3, 1, 1, 1)).astype(np.float32)
@@ -91,6 +91,6 @@ def execute(
     commands: gv.CommandList, operators: Operators, buffers: list[gv.Buffer]
 ) -> tuple[list[tuple[float, float]] | None, Array]:
     execution = commands.execute()  # returns at once
-    spans = execution.wait()  # each dispatch's start and end, in ms
+    spans = execution.wait()  # when each operator started and ended, in ms
     result = buffers[-1].read(operators[-1].desc.outputs["OutputTensor"])
     return spans, result

@@ -84,4 +84,4 @@ def _draw_tests(exercise: Exercise, passed: int | None) -> None:
 
 def _axes(exercise: Exercise) -> str:
     has_four = any(tensor.rank == 4 for tensor in exercise.desc.tensors.values())
-    return " A cell's four indices are its picture, colour channel, row and column." * has_four
+    return " The four axes are batch (which picture), channel, height and width." * has_four

@@ -23,7 +23,7 @@ from pages.validate.safety import obstacle_here, refusal_here, start_kernel_job
 _FOLDER = PAGES / "validate/exercises"
 _BUTTONS = {"check": ("Run the tests", "Try your kernel on each test's numbers (Ctrl+Enter)")}
 _AT_HOME = (
-    " To do these exercises, start `gradview` on your own computer. Save .cl takes your code along."
+    " To do these exercises, start `gradview` on your own computer. “Save .cl” saves your code."
 )
 
 
