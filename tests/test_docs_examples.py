@@ -104,6 +104,7 @@ def test_no_kind_of_example_is_overlooked():
     }
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # one example overflows on purpose
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks_of(name, "python")])
 def test_python(name, folder):
     names = {"inputs": INPUTS, "providers": ["CPUExecutionProvider"]} if "onnx" in name else {}
