@@ -15,7 +15,7 @@ from gradview.network.layers import Layer
 from gradview.network.rules import Loss
 from pages.backprop.sizes import sizes_in
 from pages.common.link_values import stored, stored_list, stored_texts
-from pages.common.messages import problem
+from pages.common.messages import note, problem
 from pages.workbench.data_source import DataSource
 
 LOSSES: dict[Loss, str] = {
@@ -24,11 +24,23 @@ LOSSES: dict[Loss, str] = {
     "cross_entropy": "softmax and cross-entropy",
 }
 _MODES = ("linear", "nearest")
-_HELP = {
-    "source": "The number of the activation to add: 0 is the input, and n is layer n's output.",
-    "scale": "Multiplies height and width.",
+_ABOUT = {
+    "convolution": "Slides one filter for each output channel over its input.",
+    "resample": "Resizes the height and the width by the scale.",
+    "relu": "Turns negative numbers into 0.",
+    "sigmoid": "Squeezes numbers into the range from 0 to 1.",
+    "tanh": "Squeezes numbers into the range from −1 to 1.",
+    "average_pooling": "Keeps the mean of each window.",
+    "max_pooling": "Keeps the largest cell of each window.",
+    "dense": "Each unit is a weighted sum of all inputs.",
+    "skip": "Adds the output of the layer numbered source. The input is number 0.",
 }
-_ROLES = {"x": "the input", "w": "its weights", "b": "its biases", "t": "the wanted output"}
+_ROLES = {
+    "x": "the input",
+    "w": "the weights of layer {}",
+    "b": "the biases of layer {}",
+    "t": "the wanted output",
+}
 _IDS = range(2**20)
 
 
@@ -62,7 +74,7 @@ class ChainForm:
         return self.valid_ids[int(name[1:]) - 1] if name[0] in "wb" else 0
 
     def role_of(self, name: str) -> str:
-        return (f"Layer {name[1:]}: " if name[0] in "wb" else "This is ") + _ROLES[name[0]]
+        return f"{name} holds {_ROLES[name[0]].format(name[1:])}"
 
     @property
     def ids(self) -> list[int]:
@@ -149,7 +161,7 @@ class ChainForm:
         return chain
 
     def draw(self) -> None:
-        help_text = "Batch, channels, height and width. All other sizes follow from these."
+        help_text = "The sizes of batch, channel, height and width. All other sizes follow."
         st.text_input("Input sizes", help=help_text, **self._widget("sizes"))
         self._message_for(0)
         for number, layer_id in enumerate(self.ids, 1):
@@ -182,13 +194,14 @@ class ChainForm:
             ):
                 move, key = partial(self._move, layer_id, place), self._key(f"{layer_id}.{tip}")
                 st.button(label, key, tip, move, type="tertiary", disabled=is_off)
-        if names := list(KINDS[self._get(f"{layer_id}.kind")].model_fields):
+        note(_ABOUT[kind := self._get(f"{layer_id}.kind")])
+        if names := list(KINDS[kind].model_fields):
             for name, column in zip(names, st.columns(len(names), gap="xsmall"), strict=True):
                 widget = self._widget(f"{layer_id}.{name}")
                 if name == "mode":
                     column.selectbox(name, _MODES, **widget)
                 else:
-                    column.text_input(name, placeholder="auto", help=_HELP.get(name), **widget)
+                    column.text_input(name, placeholder="auto", **widget)
 
     def _layer(self, number: int, layer_id: int) -> Layer:
         kind = KINDS[self._get(f"{layer_id}.kind")]

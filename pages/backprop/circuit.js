@@ -12,6 +12,8 @@ import { NumberField } from "./field.js";
 const FOR_NUMBERS = { width: 102, height: 78, anchor: 39 };
 const FOR_MAPS = { width: 96, height: 90, anchor: 45 };
 const GAP = { least: 26, most: 64 };
+// For a graph that is too wide to show whole.
+const ZOOM_OF_A_PART = 0.85;
 const LONGEST_TITLE = 24;
 const BAND_TITLE = 16;
 const SMALL_TILE = { width: 39, height: 39, largest: 16 };
@@ -19,6 +21,13 @@ const brief = (value) => numberText(value, 4);
 
 export const equation = (node) =>
   node.stage ? withMinusSigns(`${node.name} = ${node.text}`).replace(/ \*\* 2\b(?!\.)/g, "²") : node.name;
+
+/** A long call loses its arguments, and its name may then break between words. */
+function shortTitle(node) {
+  const whole = equation(node);
+  if (whole.length <= LONGEST_TITLE) return whole;
+  return whole.replace(/(\w+)\(.*/, (_, name) => name.replaceAll("_", " "));
+}
 
 export class CircuitDiagram extends Diagram {
   /** `owner` is the explainer. */
@@ -30,9 +39,11 @@ export class CircuitDiagram extends Diagram {
   }
 
   toolbar() {
-    this.hint = html("span", { class: "gv-flowchart-hint" });
-    this.extras = html("span", { class: "gv-group gv-on-screen" }, this.zoomButtons());
-    return html("div", { class: "gv-flowchart-tools" }, this.hint, this.extras);
+    this.hint = html("span");
+    this.dragHint = html("span", { class: "gv-on-screen" }, " Drag the graph to see the rest of it.");
+    const hints = html("span", { class: "gv-flowchart-hint" }, this.hint, this.dragHint);
+    const zoom = html("span", { class: "gv-group gv-on-screen" }, this.zoomButtons());
+    return html("div", { class: "gv-flowchart-tools" }, hints, zoom);
   }
 
   /** `current` is the node whose step it is, and `selected` the name of the selected value. */
@@ -65,6 +76,9 @@ export class CircuitDiagram extends Diagram {
     const isWhole = this.element.closest(".gv-capturing");
     this.mostHeight = isWhole ? Infinity : clamp(innerHeight * 0.5, 410, 540);
     super.start();
+    if (isWhole || this.geometry.width * this.zoom <= this.width + 1) return;
+    this.zoom = Math.min(this.zoom, ZOOM_OF_A_PART);
+    this.reveal(this.selectedAt);
   }
 
   draw() {
@@ -73,7 +87,7 @@ export class CircuitDiagram extends Diagram {
     // Any change of width starts it anew, which also brings hidden rows into the picture.
     const hidesRows = this.geometry.height * this.zoom > this.height;
     this.viewport.dataset.hiddenWidth = Math.ceil(Math.max(hides, hidesRows ? 2 : 0));
-    this.overview.element.hidden = this.overview.window.hidden;
+    this.dragHint.hidden = this.overview.element.hidden = this.overview.window.hidden;
   }
 
   drawBands() {
@@ -100,6 +114,7 @@ export class CircuitDiagram extends Diagram {
     const attributes = {
       class: `gv-box gv-bp-box ${isScalar(node) ? "gv-bp-scalar" : ""}`,
       "data-box": node.name,
+      onfocusin: ({ target }) => target.matches(":hover") || this.reveal(at),
       title: [equation(node), node.label, sizes].filter(Boolean).join("\n"),
       style: `translate: ${x}px ${y}px; width: ${width}px; height: ${height}px`,
     };
@@ -110,8 +125,7 @@ export class CircuitDiagram extends Diagram {
     };
     const slots = { value: slot("value"), gradient: slot("gradient"), parts: html("u") };
     const label = node.label && html("em", {}, node.label);
-    const whole = equation(node);
-    const title = html("b", {}, whole.length > LONGEST_TITLE ? whole.replace(/(?<=\w)\(.*/, "") : whole);
+    const title = html("b", {}, shortTitle(node));
     return Object.assign(html("div", attributes, title, Object.values(slots), label), { slots });
   }
 
@@ -128,9 +142,9 @@ export class CircuitDiagram extends Diagram {
       element.field.show(cells.value([node.name, 0]));
       if (!value.firstChild) value.append(element.field.element);
     } else {
-      fill(value, cells.hasValue(node) ? this.valueOf(node) : unknown("Click to step to it"));
+      fill(value, cells.hasValue(node) ? this.valueOf(node) : unknown("Click to step forward to this value"));
     }
-    const hidden = node.gradient && unknown("Click to step back to it");
+    const hidden = node.gradient && unknown("Click to step backward to this gradient");
     fill(gradient, cells.hasGradient(node) ? this.gradientOf(node) : hidden);
     fill(parts, this.partsOf(node));
   }
@@ -145,7 +159,7 @@ export class CircuitDiagram extends Diagram {
     if (isScalar(node)) return brief(cells.gradient([node.name, 0]));
     if (!owner.showsShares) {
       const size = Number.isFinite(node.gradientSize) ? numberText(node.gradientSize, 1) : "";
-      const title = "A typical cell's size: the root mean square";
+      const title = "The typical size of this gradient's cells (their root mean square)";
       return [tile(cells, node.gradient, SMALL_TILE), html("small", { title }, size && `±${size}`)];
     }
     const total = owner.shareOf(node.name);
@@ -161,7 +175,7 @@ export class CircuitDiagram extends Diagram {
     const arrived = uses.filter(({ stage }) => cells.hasPassed(stage)).length;
     if (!arrived) return null;
     if (!isScalar(node) || uses.length > 4)
-      return arrived < uses.length ? `${arrived} of ${uses.length} parts` : `${uses.length} parts add`;
+      return arrived < uses.length ? `${arrived} of ${uses.length} parts` : `sum of ${uses.length} parts`;
     const text = ({ part }) => numberText(cells.value([node.name, 0], part), uses.length > 2 ? 2 : 3);
     const terms = uses.map((use, n) => (n < arrived ? text(use) : "?"));
     return terms.join(" + ").replaceAll("+ −", "− ");

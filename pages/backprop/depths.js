@@ -12,11 +12,11 @@ const isDrawn = (size) => size > 0 && Number.isFinite(size);
 
 function verdict([first, ...rest]) {
   const ratio = first / rest.at(-1);
-  if (first === 0) return "nothing arrives";
+  if (first === 0) return "no gradient reaches the first layer";
   if (!isDrawn(ratio)) return "";
-  if (ratio > 0.5 && ratio < 2) return "it stays about the same";
+  if (ratio > 0.5 && ratio < 2) return "the gradient keeps about the same size";
   const times = Number((ratio < 1 ? 1 / ratio : ratio).toPrecision(2));
-  return `it ends ${times < 1e9 ? times.toLocaleString("en") : numberText(times)} times ${ratio < 1 ? "smaller" : "larger"}`;
+  return `the gradient ends ${times < 1e9 ? times.toLocaleString("en") : numberText(times)} times ${ratio < 1 ? "smaller" : "larger"}`;
 }
 
 /** Only the depths that the backward pass has reached have points. */
@@ -49,10 +49,10 @@ export function depthChart({ names, series }, cells) {
       reached[0] && verdict(all[kind]) && `: ${verdict(all[kind])}.`,
     );
   const every = Math.ceil(names.length / MOST_NAMES);
-  const others = series.length > 1 ? " The other lines use the same weights, and are worked out on the CPU." : "";
+  const others = series.length > 1 ? " The dashed and dotted lines show what other layers would do with the same weights. The reference works them out." : "";
   return [
     html("h4", {}, "Gradient size by depth"),
-    remark(`The gradient travels from right to left. Each point is the root mean square of one value's gradient.${others}`),
+    remark(`The gradient travels from right to left. Each point is the typical size of one value's gradient (its root mean square).${others}`),
     html(
       "div",
       {},

@@ -28,10 +28,10 @@ export class DescentBar {
     const losses = sent.map(numberIn);
     const names = learned.length > MOST_NAMED ? counted(learned.length, "input") : learned.join(", ");
     if (losses.length < 2)
-      return fill(this.story, html("span", { class: "gv-quiet" }, `It moves ${names} against the gradient.`));
+      return fill(this.story, html("span", { class: "gv-quiet" }, `A step moves ${names} against the gradient, to lower the loss.`));
     const texts = losses.slice(-MOST_WRITTEN).map((loss) => numberText(loss, 4));
     const [before, now] = losses.slice(-2);
-    const outcome = now < before ? "It fell." : now === before ? "It did not change." : "It did not fall: the step was too long. Try a smaller learning rate.";
+    const outcome = now < before ? "It fell." : now === before ? "It did not change." : "It did not fall, because the step was too long. Try a smaller learning rate.";
     fill(
       this.story,
       curve(losses),

@@ -62,7 +62,7 @@ def draw_choice(circuit: Circuit) -> None:
     key = f"{_CHOSEN}.widget"
     st.session_state[key] = learned(circuit)
     st.pills(
-        "Gradient descent moves",
+        "Inputs that gradient descent moves",
         learnable(circuit),
         selection_mode="multi",
         format_func=plain,

@@ -44,7 +44,7 @@ def details(source: Chain | Formula, run: BackpropRun, place: Place) -> None:
 
 def _operators(run: BackpropRun, place: Place) -> None:
     if not place.layer:
-        note("No operator has run yet. Take a step forward.")
+        note("No operator has run yet. Press Step.")
     for checked in run.backward if place.backward else run.forward:
         if checked.step.origin != place.layer:
             continue
@@ -60,7 +60,9 @@ def _rules(run: BackpropRun, place: Place) -> None:
         f"<tr><th>{escape(call)}</th><td>{'<br>'.join(map(escape, passed))}</td></tr>"
         for call, passed in table_of_rules()
     )
-    st.html(f'<table class="gv-table"><tr><th>Forward</th><th>Backward</th></tr>{rows}</table>')
+    note("In each row, y is the result and a, b and c are the arguments. dy is the gradient of y.")
+    header = "<tr><th>Forward</th><th>Backward</th></tr>"
+    st.html(f'<table class="gv-table gv-bp-rules">{header}{rows}</table>')
     if source := rule_source(run, place.layer):
         note(f"The engine's code for the step through {run.circuit.stage(place.layer).name}:")
         st.code(source, "python")

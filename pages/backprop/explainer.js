@@ -15,10 +15,12 @@ import { pathList } from "./paths.js";
 import { chainRule, forwardSum, heading, slopeText } from "./sums.js";
 
 const COLOURS = {
-  own: "Each map has its own colour scale",
-  shared: "Maps share one colour scale",
-  traced: "Colour by share of the selected gradient",
+  own: "A colour scale for each map",
+  shared: "One colour scale for all maps",
+  traced: "Colour the selected cell's paths",
 };
+const ABOUT_NUDGES = "A nudge tests a gradient: it moves one cell a little, and measures how the loss changes.";
+const WAITING = "Working it out…";
 const newId = () => `${Date.now()}:${Math.random()}`;
 
 export default class BackpropExplainer {
@@ -46,7 +48,6 @@ export default class BackpropExplainer {
       { "aria-label": "Colours", onchange: () => this.go({ colours: this.colours.value }) },
       Object.entries(COLOURS).map(([value, text]) => html("option", { value }, text)),
     );
-    this.diagram.extras.prepend(this.colours);
     this.descent = new DescentBar((action) => this.act(action));
     this.graph.append(this.descent.element);
     this.field = new NumberField("Value", (text) => this.typeOver(this.edited, text));
@@ -54,8 +55,9 @@ export default class BackpropExplainer {
     this.edit = html("label", { class: "gv-bp-edit gv-on-screen" }, this.editLabel, this.field.element);
     this.nudge = new NudgePanel((nudge) => this.go({ nudge }));
     this.mapsTitle = html("h4");
-    this.mapsHead = html("header", {}, this.mapsTitle);
-    this.decorations = [this.stepper, this.graph, this.main, this.side];
+    this.mapsHead = html("header", {}, this.mapsTitle, this.colours);
+    fill(this.main, this.graph, this.mapsHead, this.maps, this.parts, this.paths, this.depths);
+    this.decorations = [this.stepper, this.main, this.side];
   }
 
   update(facts) {
@@ -113,22 +115,25 @@ export default class BackpropExplainer {
   arrange() {
     const { board, place } = this;
     const cells = (this.cells = new Cells(board, this.facts.nodes, place));
+    this.pin();
     const isBlackboard = this.facts.nodes.every(isScalar);
-    if (board.grid.dataset.blackboard !== String(isBlackboard)) {
-      board.grid.dataset.blackboard = isBlackboard;
+    // The board makes its own parts after its explainer.
+    if (!this.side.firstChild) {
       this.mapsHead.append(board.toolbar.element);
-      const about = [board.inspector, this.edit];
-      const maps = [this.mapsHead, this.maps, this.parts];
-      fill(this.main, isBlackboard ? about : maps, this.paths, this.depths);
-      fill(this.side, !isBlackboard && about, this.nudge.element);
+      fill(this.side, board.inspector, this.edit, this.nudge.element);
     }
     // Where there are networks to compare, the chart is the point.
     this.depths.style.order = this.facts.depths?.series.length > 1 && !isBlackboard ? -1 : 0;
     shareScales(cells, place.colours === "shared");
     const selected = cells.nodes.get(this.cell[0]);
     const stage = cells.stages[place.opened || place.layer || selected.completedBy];
-    this.mapsHead.hidden = this.maps.hidden = !showStage(this.maps, cells, stage);
-    fill(this.mapsTitle, equation(stage));
+    this.maps.hidden = !showStage(this.maps, cells, stage, selected.name);
+    this.mapsHead.hidden = isBlackboard;
+    fill(this.mapsTitle, !this.maps.hidden && `The cells of ${equation(stage)}`);
+  }
+
+  pin() {
+    this.board.pinned = this.pinned = this.cells.focusOn(this.cell, this.place.map);
   }
 
   go(changes) {
@@ -174,12 +179,10 @@ export default class BackpropExplainer {
   draw() {
     const { board, cells, cell, place, facts, study } = this;
     const [node, current] = [cells.nodes.get(cell[0]), cells.stages[place.layer]];
-    board.pinned = this.pinned = cells.focusOn(cell, place.map);
-    const isEnd = this.step === facts.steps.length - 1;
-    this.buttons.forEach((each, n) => (each.disabled = n < 2 ? this.step === 0 : isEnd));
+    this.pin();
+    this.drawButtons();
     fill(this.caption, this.captionFor(current));
     this.colours.value = place.colours;
-    this.colours.hidden = facts.nodes.every(isScalar);
     fill(this.diagram.hint, this.hint());
     board.theme = themeOf(board.element);
     this.diagram.show(cells, current, node.name);
@@ -187,7 +190,7 @@ export default class BackpropExplainer {
     if (this.canEdit) this.descent.draw(facts.descent, cells.loss.name);
     this.edit.hidden = !this.canEdit || node.stage > 0 || isScalar(node);
     if (!this.field.isEdited) this.edited = cell;
-    fill(this.editLabel, `Type over ${cells.name(this.edited)}`);
+    fill(this.editLabel, `Set ${cells.name(this.edited)} to`);
     this.field.show(cells.value(cell));
     fill(this.parts, partsOf(node, cells));
     fill(this.paths, study && pathList(cell, study, cells));
@@ -195,25 +198,33 @@ export default class BackpropExplainer {
     this.nudge.draw(cell, study ?? this.whyNoStudy(node), cells, place.nudge);
   }
 
+  /** A button that is switched off hands the keyboard's focus to one that is on. */
+  drawButtons() {
+    const focused = this.buttons.find((each) => each.matches(":focus"));
+    const [isStart, isEnd] = [0, this.facts.steps.length - 1].map((step) => step === this.step);
+    this.buttons.forEach((each, n) => (each.disabled = n < 2 ? isStart : isEnd));
+    if (focused?.disabled) this.buttons[isStart ? 2 : 1].focus({ preventScroll: true });
+  }
+
   hint() {
     if (this.showsShares)
-      return `Each right-hand map shows how much of ${this.cells.gradientName(this.cell)} comes through each cell.`;
-    const key = ["A box shows a value, and ", html("b", { class: "gv-bp-back" }, "its gradient"), ". "];
+      return `The right-hand map in each box shows how much of ${this.cells.gradientName(this.cell)} comes through each cell.`;
+    const key = ["Each box shows a value and ", html("b", { class: "gv-bp-back" }, "its gradient"), ". "];
     return [key, this.facts.hint];
   }
 
   whyNoStudy(node) {
-    if (!node.gradient || node === this.cells.loss) return "Select an input, or a value on the way, to nudge it.";
-    if (!this.cells.hasGradient(node)) return "Once the backward pass reaches this cell, you can test its gradient here.";
-    return this.board.isStandalone ? "This copy has no nudges for this cell. The playground has them." : "Tracing…";
+    if (!node.gradient || node === this.cells.loss) return `${ABOUT_NUDGES} Select an earlier box to try it.`;
+    if (!this.cells.hasGradient(node)) return `${ABOUT_NUDGES} You can try it once the backward pass has reached this cell.`;
+    return this.board.isStandalone ? "This copy has no nudges for this cell. The playground has them." : WAITING;
   }
 
   captionFor(node) {
-    if (!node) return [html("b", {}, "The inputs"), "Step forward to work out each value in turn."];
+    if (!node) return [html("b", {}, "The inputs"), "Press Step to work out each value in turn."];
     const { backward } = this.place;
     const title = html("b", {}, `${backward ? "Backward" : "Forward"} through ${equation(node)}`);
     if (backward) return [title, node.passed.map((text) => html("span", {}, text))];
-    return [title, node === this.cells.loss ? "The forward pass is done. The next step starts back." : node.meaning];
+    return [title, node === this.cells.loss ? "The forward pass has reached the loss, its last value. Press Step to go backward." : node.meaning];
   }
 
   drawFocus(focus) {
@@ -251,14 +262,15 @@ export default class BackpropExplainer {
     const [cell, node] = [cells.at(focus), cells.nodes.get(focus.side)];
     const account = this.facts.accounts[keyOf(cell)];
     if (focus.map !== node.name && focus.map !== node.gradient)
-      return [heading(cell, focus.map, cells), remark("It is the probability that the scores give this class.")];
+      return [heading(cell, focus.map, cells), remark("This is the probability that softmax gives to this class.")];
     if (!account) {
-      const aim = keyOf(cell) === keyOf(this.cell) ? "Tracing…" : "Click it to see its sums.";
+      const aim = keyOf(cell) === keyOf(this.cell) ? WAITING : "Select this cell to see its sums.";
       return [heading(cell, focus.map, cells), !board.isStandalone && remark(aim)];
     }
     const toggle = () => {
       this.expanded = this.expanded === keyOf(cell) ? null : keyOf(cell);
       board.drawFocus();
+      board.inspector.focus({ preventScroll: true }); // the button has been replaced
     };
     const more = { isOpen: this.expanded === keyOf(cell), toggle };
     const parts = [forwardSum, chainRule].map((write) => html("section", {}, write(cell, account, cells, more)));

@@ -18,8 +18,9 @@ from pages.workbench.data_source import DataSource
 
 _HELP = (
     "Each line gives a name a value, as in `h = relu(W @ x + b)`. The last line is the loss. "
-    "A name that no line assigns is an input, and so is `x = -2`. A comment at the end of a line "
-    "labels its box, and a comment on a line of its own heads the boxes after it."
+    "A name that no line assigns is an input, and so is `x = -2`. `@` is the matrix product. "
+    "A comment at the end of a line labels its box, and a comment on a line of its own is a "
+    "heading for the boxes after it."
 )
 
 
@@ -102,7 +103,7 @@ class FormulaForm:
         self._message_for("")
         if not self._names:
             return
-        note("Sizes of the inputs. Grey ones were guessed.")
+        note("Give each input's sizes, such as 3, 2 for a matrix. Grey sizes are guesses.")
         inputs = self._get("valid").circuit.inputs
         for at in range(0, len(self._names), 3):
             names = self._names[at : at + 3]

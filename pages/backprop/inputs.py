@@ -62,7 +62,7 @@ class Numbers:
 
     def draw(self) -> None:
         if written := [*_written(self.source)]:
-            note(f"The formula itself has the numbers of {listed(written)}.")
+            note(f"You can change {listed(written)} in the formula, or in the figure's boxes.")
         if not self._sources:
             return
         if st.session_state.get(_EDITED) not in self._sources:
@@ -70,8 +70,9 @@ class Numbers:
         options: dict[str, Any] = {"required": True, "key": _EDITED, "persist_state": "session"}
         st.pills("Tensor", list(self._sources), format_func=plain, **options)
         name: str = st.session_state[_EDITED]
-        sizes = sizes_text(self.source.circuit.inputs[name].sizes) or "one number"
-        note(f"{self._form.role_of(name)}, {sizes}.")
+        sizes = sizes_text(self.source.circuit.inputs[name].sizes)
+        about = f"Its sizes are {sizes}." if sizes else "It is a single number."
+        note(f"{self._form.role_of(name)}. {about}")
         with st.container():
             self._sources[name].draw()
         seed_picker(SEED)

@@ -11,12 +11,14 @@ const MOST_READS = 5;
 const PART_TILE = { width: 150, height: 110, largest: 36 };
 
 /** Gives the board's maps their titles, which is what makes it draw them, and lays them out. */
-export function showStage(element, cells, stage) {
+export function showStage(element, cells, stage, selected) {
   const { board } = cells;
-  const reads = [...new Set(stage.reads)].slice(0, MOST_READS).map((name) => cells.nodes.get(name));
+  const names = [...new Set(stage.reads)];
+  const first = Math.max(0, names.indexOf(selected) + 1 - MOST_READS);
+  const reads = names.slice(first, first + MOST_READS).map((name) => cells.nodes.get(name));
   const slot = (map, title, subtitle, isShown, waiting) => ({ map, title, subtitle, isShown, waiting });
   const columns = [...reads, stage].map((node) => [
-    slot(node.name, node.name, node.label, cells.hasValue(node), "It is not worked out yet."),
+    slot(node.name, node.name, node.label, cells.hasValue(node), "The forward pass has not reached it yet."),
     node.gradient
       ? slot(node.gradient, node.gradient, `gradient of ${node.name}`, cells.hasGradient(node), waitingFor(node, cells))
       : null,
@@ -44,16 +46,18 @@ export function showStage(element, cells, stage) {
   };
   const rows = [...reads, stage].map((node) => board.data.sizes[node.name][0]);
   element.style.setProperty("--rows", Math.max(...rows));
-  const children = slots.map(shown);
+  const pairs = slots.length ? columns.map((pair) => pair.map(shown)) : [];
   // Moving a map would take the keyboard's focus from it.
-  const isSame = (child, n) => element.children[n] === child || child.isEqualNode(element.children[n]);
-  if (children.length !== element.children.length || !children.every(isSame)) fill(element, children);
+  const holds = (parent, children, isSame) =>
+    parent.children.length === children.length && children.every((child, n) => isSame(parent.children[n], child));
+  const isSamePair = (parent, pair) => holds(parent, pair, (a, b) => a === b || (!b.dataset.map && a.isEqualNode(b)));
+  if (!holds(element, pairs, isSamePair)) fill(element, pairs.map((pair) => html("div", {}, pair)));
   return slots.length > 0;
 }
 
 function waitingFor(node, cells) {
   const arrived = node.uses.filter(({ stage }) => cells.hasPassed(stage)).length;
-  return arrived ? `${arrived} of its ${node.uses.length} parts so far.` : "The backward pass has not come here yet.";
+  return arrived ? `It has ${arrived} of its ${node.uses.length} parts so far.` : "The backward pass has not reached it yet.";
 }
 
 /** Nothing, unless the value is used several times and a part of its gradient has arrived. */
@@ -77,7 +81,7 @@ export function partsOf(node, cells) {
     figure(part, cells.hasPassed(stage), `from ${equation(cells.stages[stage])}`),
   ]);
   return [
-    html("h4", {}, `${node.name} is used ${timesText(uses.length)}, so its gradients add`),
+    html("h4", {}, `${node.name} is used ${timesText(uses.length)}, so its gradient is a sum of ${uses.length} parts`),
     html("div", {}, parts, html("b", {}, "="), figure(node.gradient, cells.hasGradient(node), node.gradient)),
   ];
 }

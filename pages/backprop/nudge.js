@@ -17,7 +17,7 @@ export class NudgePanel {
     this.slider = html("input", {
       type: "range",
       class: "gv-on-screen",
-      "aria-label": "Nudge",
+      "aria-label": "Size of the nudge",
       oninput: () => this.show(),
       onchange: () => onChoice(this.study.nudges[this.slider.value].amount),
     });
@@ -48,16 +48,17 @@ export class NudgePanel {
     const gradient = this.cells.gradient(cell);
     const isCorner = difference.verdict === "corner";
     const measured = isCorner
-      ? `${text(difference.left, 4)} | ${text(difference.right, 4)}`
+      ? `${text(difference.left, 4)} or ${text(difference.right, 4)}`
       : text(Number(numberIn(difference.central).toFixed(9)));
     const row = (label, ...values) =>
       html(
         "tr",
         {},
-        html("th", {}, label),
+        html(label ? "th" : "td", {}, label),
         values.map((value) => html("td", {}, value)),
       );
-    this.slider.setAttribute("aria-valuetext", signed(nudge.amount));
+    const changes = `predicted change ${signed(nudge.predicted)}, measured ${signed(nudge.change)}`;
+    this.slider.setAttribute("aria-valuetext", `${signed(nudge.amount)}: ${changes}`);
     fill(this.title, `Nudge ${this.cells.name(cell)} by ${signed(nudge.amount)}`);
     fill(
       this.body,
@@ -65,7 +66,7 @@ export class NudgePanel {
         "table",
         {},
         row("", `change of ${this.cells.loss.name}`, "slope"),
-        row(html("i", {}, "Gradient says"), signed(nudge.predicted), text(gradient)),
+        row(html("i", {}, "Predicted"), signed(nudge.predicted), text(gradient)),
         row("Measured", signed(nudge.change), measured),
       ),
       html("p", { "data-verdict": difference.verdict }, this.verdict()),
@@ -79,17 +80,17 @@ export class NudgePanel {
     if (verdict === "corner") {
       const name = edge && this.cells.name(edge.cell);
       const cause = {
-        kink: `${name} sits on the kink of ${edge?.function}, where the rule must pick one slope.`,
-        tie: `There is a tie for ${name}, and the rule must pick a winner.`,
+        kink: `${name} sits on the kink of ${edge?.function}, where two slopes meet and the backward pass must pick one.`,
+        tie: `There is a tie for ${name}, and the backward pass must pick a winner.`,
         jump: `${name} is just about to jump.`,
       }[edge?.corner];
       const slopes = `${text(left, 4)} going down and ${text(right, 4)} going up`;
-      return [html("b", {}, "A corner, not an error. "), cause, ` The slope is ${slopes}.`];
+      return [html("b", {}, "This is a corner, not an error. "), cause, ` The slope is ${slopes}.`];
     }
     return {
       agrees: "✓ A tiny nudge agrees with the gradient.",
-      cut: "They differ on purpose: detach lets a change through, but no gradient.",
-      rounding: "They differ by rounding alone: in float64 the same backward pass agrees.",
+      cut: "The two slopes differ on purpose: detach lets a change through, but no gradient.",
+      rounding: "The two slopes differ only by rounding. In float64 the same backward pass agrees.",
       "not finite": "NaN or infinity is involved, so there is no slope to measure.",
       differs: "✗ A tiny nudge disagrees with the gradient, and no kink or tie explains it.",
     }[verdict];
@@ -97,7 +98,7 @@ export class NudgePanel {
 
   gap({ predicted, change, switch: edge }) {
     if (text(predicted, 3) === text(change, 3)) return "For this nudge the prediction holds.";
-    if (!edge) return "The loss curves, so a smaller nudge fits better.";
+    if (!edge) return "The loss is curved, so the prediction fits a smaller nudge better.";
     const name = this.cells.name(edge.cell);
     const event = {
       kink: `takes ${name} over the kink of ${edge.function}`,
@@ -119,7 +120,7 @@ function curve(nudges, chosen) {
   const y = (change) => HEIGHT - MARGIN - share(change) * (HEIGHT - 2 * MARGIN);
   const line = (key) => `M${nudges.map((each) => `${x(each.amount)} ${y(each[key])}`).join("L")}`;
   const label = "The loss's change against the nudge, and the gradient's prediction";
-  return svg(
+  const graph = svg(
     "svg",
     { class: "gv-curve", viewBox: `0 0 ${WIDTH} ${HEIGHT + 10}`, role: "img", "aria-label": label },
     svg("path", { class: "gv-axes", d: `M0 ${y(0)}H${WIDTH}M${x(0)} 0V${HEIGHT}` }),
@@ -128,4 +129,5 @@ function curve(nudges, chosen) {
     svg("circle", { cx: x(chosen.amount), cy: y(chosen.change), r: 4 }),
     [-1, 0, 1].map((at) => svg("text", { x: x(at), y: HEIGHT + 5 }, signed(at))),
   );
+  return [graph, remark("The solid line is measured, and the dashed one predicted.")];
 }

@@ -15,7 +15,7 @@ from pages.common.work import remembered
 
 def main() -> None:
     st.html(PAGES / "backprop/page.css")
-    heading("Backprop", "Values flow forward to the loss. Gradients flow back, by the chain rule.")
+    heading("Backprop", "Step through backpropagation, and see where each gradient comes from.")
     workbench = BackpropWorkbench()
     if not (result := workbench.run()):
         return

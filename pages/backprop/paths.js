@@ -11,7 +11,7 @@ export function pathList(cell, { trace }, cells) {
   const name = cells.gradientName(cell);
   const { paths, path_count: count, other_paths: others } = trace;
   const head = html("h4", {}, `Paths from ${cells.name(cell)} to ${cells.loss.name}`);
-  if (!count) return [head, remark(`Every path meets a slope of 0, or ends, so ${name} is 0.`)];
+  if (!count) return [head, remark(`Every path meets a slope of 0 or ends before the loss, so ${name} is 0.`)];
   const row = (value, ...route) =>
     html("tr", {}, html("th", {}, brief(value)), html("td", {}, route));
   const hop = (each, n) => [
@@ -24,20 +24,20 @@ export function pathList(cell, { trace }, cells) {
     ),
   ];
   const rest = count - paths.length;
-  const order = count > 1 ? " The strongest come first." : "";
+  const order = count > 1 ? " The largest products come first." : "";
   return [
     head,
-    remark(`A path gives the product of its slopes. It has ${counted(count, "path")} without a 0.${order}`),
+    remark(`Each path multiplies the slopes along it. This cell has ${counted(count, "path")} on which no slope is 0.${order}`),
     html(
       "table",
       {},
       paths.map(({ hops, product }) => row(product, hops.map(hop))),
-      rest > 0 && row(others, `from ${counted(rest, paths.length ? "weaker path" : "path")}`),
+      rest > 0 && row(others, `from ${counted(rest, paths.length ? "other path" : "path")}`),
       html(
         "tr",
         { class: "gv-bp-total" },
         html("th", {}, brief(cells.gradient(cell))),
-        html("td", {}, `in all: that is ${name}`),
+        html("td", {}, `in total, which is ${name}`),
       ),
     ),
   ];

@@ -58,24 +58,24 @@ function equals(result, parts) {
 export function forwardSum(cell, account, cells, more) {
   const node = cells.nodes.get(cell[0]);
   const head = heading(cell, node.name, cells);
-  if (!node.stage) return [head, remark("It is an input.")];
+  if (!node.stage) return [head, remark("This is an input, so it is given and not worked out.")];
   const sources = account.sources.flatMap(({ tensor, numbers }) => numbers.map((n) => [tensor, n]));
   const isCopy = account.written.length === 1 && !account.written[0].terms && sources.length === 1;
   const sum = isCopy
     ? `= ${cells.name(sources[0])}`
     : [equals(cells.value(cell), account.written), set(account.written, more)];
-  return [head, formula(sum), remark(`${equation(node)}. ${node.meaning}`)];
+  return [head, formula(sum), remark(`It comes from ${equation(node)}. ${node.meaning}`)];
 }
 
 export function chainRule(cell, account, cells, more) {
   const node = cells.nodes.get(cell[0]);
-  if (!node.gradient) return remark("It is fixed, or a whole number, so it has no gradient.");
+  if (!node.gradient) return remark("This value is fixed or holds whole numbers, so it has no gradient.");
   const shares = account.shares.map((share, n) => ({ ...share, ...node.uses[n] })).reverse();
   const isWhole = cells.hasGradient(node);
   const head = isWhole ? heading(cell, node.gradient, cells) : html("h4", {}, `${cells.gradientName(cell)} = ?`);
   if (!isWhole && !shares.some(({ stage }) => cells.hasPassed(stage)))
-    return [head, remark("The backward pass has not come here yet. What do you expect?")];
-  if (node === cells.loss) return [head, remark("The backward pass starts here. A number grows exactly as fast as itself.")];
+    return [head, remark("The backward pass has not reached this cell yet. What do you expect?")];
+  if (node === cells.loss) return [head, remark("The backward pass starts here, from 1, because the loss changes exactly as fast as itself.")];
   if (!shares.length) return [head, remark(`Nothing uses it, so it cannot change ${cells.loss.name}.`)];
 
   const explained = (share, result, lead) => {
@@ -86,7 +86,7 @@ export function chainRule(cell, account, cells, more) {
     const rule = reader.gradient && numbers.length > 0 && [html("i", {}, "slope"), ` × ${read}${over}. `];
     return [
       formula(lead, equals(result, share.written), set(share.written, more)),
-      remark(rule && [lead ? "" : "Chain rule: ", rule], set(share.reason, more, 4)),
+      remark(rule && [lead ? "This part is " : "By the chain rule, it is ", rule], set(share.reason, more, 4)),
     ];
   };
   if (shares.length === 1) return [head, explained(shares[0], cells.gradient(cell))];
@@ -95,7 +95,7 @@ export function chainRule(cell, account, cells, more) {
   return [
     head,
     formula(isWhole ? equals(cells.gradient(cell), total) : "= ", set(total, more)),
-    remark(`It is used ${timesText(shares.length)}, and the gradients from its uses add.`),
+    remark(`It is used ${timesText(shares.length)}, so its gradient is the sum of a part from each use.`),
     shares.map(
       (share, n) =>
         parts[n] !== "?" && [

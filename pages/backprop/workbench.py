@@ -213,8 +213,8 @@ def _offer_training(numbers: Numbers) -> None:
         return
     if obstacle := remembered(f"{PAGE}.toy", numbers.source, lambda: obstacle_to(numbers.source)):
         with st.expander("Train it on toy data"):
-            note(f"This cannot learn to sort points of the plane, because {obstacle}.")
-            note(f"The example “{TOY_NETWORK}” can.")
+            note(f"The Train page cannot teach this to sort points in two classes: {obstacle}.")
+            note(f"Try the example “{TOY_NETWORK}”.")
     else:
         link = encode_state(link_state(numbers.source, numbers.arrays))
         link_to_page("train", "Train it on toy data", task="toy", network=link)

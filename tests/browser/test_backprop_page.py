@@ -31,8 +31,9 @@ def test_a_class_is_asked_and_then_shown_the_gradients_of_a_circuit(visit, with_
     expect(figure).not_to_contain_text("Paths")
     user.press("button", "Step ›")
     expect(user.inspector).to_contain_text("dx = 2= 6 + (−4)")
-    expect(figure).to_contain_text("It has 2 paths without a 0")
+    expect(figure).to_contain_text("This cell has 2 paths on which no slope is 0")
     expect(nudge).to_contain_text("A tiny nudge agrees")
+    expect(user.page.get_by_role("button", name="‹ Back")).to_be_focused()
 
     # Both arrive, although the second does not wait for the first.
     for name, text in (("x", "1/2"), ("y", "2")):
@@ -76,13 +77,23 @@ def test_a_student_edits_and_shares_a_chain(visit, with_device):
     expect(user.inspector).to_contain_text("The slope is p − t, which is 0.3208 − 1")
     expect(user.values("p of loss")).to_have_text(["0.3208", "0.6792"])
     user.press("button", "End")
-    user.click("dw1", 1, 0)
+    user.page.set_viewport_size({"width": 1024, "height": 768})
+    for part in (user.formula.first, nudge.get_by_role("table")):
+        expect(part).to_be_in_viewport(ratio=1)
+    spoken = user.page.locator(".gv-spoken")
+    user.page.locator(".gv-viewport").press("ArrowDown")
+    expect(spoken).to_contain_text("dw1[0, 0] = ")
+    user.map("dw1").get_by_role("application").focus()
+    for key, cell in (("ArrowRight", "0, 1"), ("ArrowDown", "1, 1"), ("ArrowLeft", "1, 0")):
+        user.page.keyboard.press(key)
+        expect(spoken).to_contain_text(f"dw1[{cell}] = ")
+        user.settle()
     expect(nudge).to_contain_text("A tiny nudge agrees")
     user.page.get_by_role("combobox", name="Colours").select_option("traced")
     expect(box(user, "x3", "gradient")).to_contain_text("Σ")
 
     user.choose("Start from an example", "A ReLU on its kink")
-    expect(nudge).to_contain_text("A corner, not an error. x0[0] sits on the kink of relu")
+    expect(nudge).to_contain_text("This is a corner, not an error. x0[0] sits on the kink of relu")
     user.press("button", "Add a layer")
     user.choose("Layer 3", "Skip")
     expect(user.sidebar.get_by_role("alert")).to_contain_text("it cannot add x0, which is 1×1×1×4")

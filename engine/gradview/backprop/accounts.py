@@ -108,7 +108,7 @@ def _share(tracer: PathTracer, cell: Cell, use: Use) -> Share:
     readers = Neighbours(links.target, links.outputs[own], links.slopes[own])
     gradients = tracer.run.gradients_of(links.target).ravel()[readers.numbers]
     if not own.any():
-        return Share(use, readers, [0.0], [f"No cell of {links.target} reads it."])
+        return Share(use, readers, [0.0], [f"No cell of {links.target} reads this cell."])
     site = _site(tracer, use.stage, int(readers.numbers[0]))
     reason = _reason(site, cell, use.read, len(gradients))
     return Share(use, readers, [_products(readers.slopes, gradients)], reason)
@@ -154,7 +154,7 @@ def _difference_of_probabilities(found: Classification, number: int) -> Written:
         return []
     numbers: Written = [p] if is_whole else [p, " × ", total]
     named = "p − t" if is_whole else "p × Σ t − t"
-    over = f", divided by the {found.divisor} samples" * (found.divisor > 1)
+    over = f", divided by the {found.divisor} examples" * (found.divisor > 1)
     return [f"The slope is {named}, which is ", *numbers, " − ", t, f"{over}."]
 
 

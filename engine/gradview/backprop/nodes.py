@@ -79,8 +79,8 @@ def _passed_back(run: BackpropRun, use: Use) -> str:
         text = text if np.allclose(found.totals, 1) else text.replace("p −", "p × Σ t −")
         text += f" / {found.divisor}" * (found.divisor > 1)
     elif rule.slopes and run.values[name].size < run.values[stage.name].size:
-        text = f"Σ {text}, over the cells that share it"
+        text = f"Σ {text}, over all uses of the cell"
     elif rule.form == "product" and any(run.values[read].ndim < 2 for read in stage.reads):
-        text = f"Σ {'{a}' if at else '{b}'} × {{dy}}, over the products that hold it"
+        text = f"Σ {'{a}' if at else '{b}'} × {{dy}}, over the products that use the cell"
     sign = "+=" if use in run.passes.parts else "="
     return f"{gradients[name]} {sign} {in_names(text, stage, dy=gradients[stage.name])}"

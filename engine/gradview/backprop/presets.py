@@ -61,13 +61,13 @@ PRESETS = {
     "A scalar circuit": _formula(
         ["x = -2", "y = 5", "z = -4", "q = x + y", "f = q * z"],
         {},
-        "How fast does f change with x, y and z? Guess, and then press Step.",
+        "A gradient says how fast f changes when that value does. Guess each one, and press Step.",
         learning_rate=0.01,
     ),
     "A value used twice": _formula(
         ["x = 3", "y = -4", "a = x * y", "b = x ** 2", "f = a + b"],
         {},
-        "x reaches f by two routes, so its gradient is the sum of two parts.",
+        "x reaches f by two paths, so its gradient is the sum of two parts.",
     ),
     "A weight and its loss": _formula(
         [
@@ -85,7 +85,7 @@ PRESETS = {
     "Softmax and cross-entropy": _formula(
         ["z = W @ x + b  # scores", "loss = cross_entropy(z, t)"],
         {"W": [[1, -0.5], [0.5, 1], [-1, 0.5]], "x": [1, 2], "b": [1, -0.5, 0], "t": [1, 0, 0]},
-        "The scores' gradient is p − t: the predicted probabilities, less the wanted ones.",
+        "The scores' gradient is p − t: the predicted probabilities minus the wanted ones.",
     ),
     "Vanishing gradients": _formula(
         [
@@ -120,7 +120,8 @@ PRESETS = {
     "An LSTM's gates": _formula(
         [*_lstm_step(1), *_lstm_step(2), "# Loss", "loss = (h2 - t) ** 2"],
         {"x1": 1, "h0": 0.5, "wf": 2, "wi": 1, "wg": 0.5, "wo": 1, "c0": 1, "x2": 0.5, "t": 0},
-        "On the direct route from c2 back to c1, only the forget gate scales the gradient.",
+        "An LSTM carries a memory c through time. On the direct path from c2 back to c1, only "
+        "the forget gate f2 scales the gradient.",
     ),
     "Attention": _formula(
         [
@@ -155,7 +156,7 @@ PRESETS = {
             "b4": [0, 0.25],
             "target": [1, 0],
         },
-        "The scores x4 go through a softmax. Their gradient is p − t.",
+        "Softmax turns the scores x4 into probabilities p, and dx4 is p minus the target.",
         learning_rate=0.01,
     ),
     "One neuron": Preset(
@@ -175,7 +176,7 @@ PRESETS = {
             "b1": [0.25],
             "target": [[1, 0, 1], [0, 1, 0], [1, 0, 1]],
         },
-        "x0 is used twice, by the filter and by the skip. The two gradients add.",
+        "x0 is used twice, by the convolution and by the skip, so its gradient has two parts.",
         learning_rate=0.01,
     ),
     "An upscaler": Preset(
@@ -212,7 +213,7 @@ PRESETS = {
         {"x0": [0.5, -1], "w1": _quarters(1, 8, 2), "b1": [0] * 8}
         | {"w3": _quarters(2, 8, 8), "b3": [0] * 8}
         | {"w5": _quarters(3, 2, 8), "b5": [0, 0], "target": [1, 0]},
-        "It sorts points of the plane into two classes. Change its layers, and then train it.",
+        "This network sorts points into two classes. Change its layers, and then train it.",
         learning_rate=0.01,
     ),
 }

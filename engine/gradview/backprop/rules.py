@@ -53,21 +53,21 @@ def _smooth(*slopes: str, meaning: str = "") -> Rule:
 
 
 _WEIGHTS = (
-    "Each slope is the weight that multiplied it.",
+    "Each slope is the weight that multiplied this cell.",
     "Each slope is the input that this weight multiplied.",
     "A bias is only added, so each slope is 1.",
 )
-_WINDOW = "The slope is 1 where it won, and 0 where it lost."
+_WINDOW = "The slope is 1 where this cell was the one kept, and 0 where it was not."
 _CHOICE = Rule(
     "It keeps one of its two arguments.",
-    passed=("{dy} where {a} won, and 0 elsewhere", "{dy} where {b} won, and 0 elsewhere"),
+    passed=("{dy} where {a} was kept, and 0 elsewhere", "{dy} where {b} was kept, and 0 elsewhere"),
     reasons=(_WINDOW, _WINDOW),
     corner="tie",
 )
 _WINNER = Rule(
     "It keeps one cell of several.",
     "largest",
-    passed=("{dy} in the cell that won, and 0 in the others",),
+    passed=("{dy} in the cell that was kept, and 0 in the others",),
     reasons=(_WINDOW,),
     corner="tie",
 )
@@ -75,7 +75,7 @@ _AVERAGE = Rule(
     "It is the mean of a window of cells.",
     "weighted",
     passed=("{dy} / the window's size, added over the windows that hold the cell",),
-    reasons=("The slope is its share of a window.",),
+    reasons=("The slope is this cell's share of a window.",),
 )
 _CONVOLUTION = Rule(
     "It is weight × input, added over the filter's window, plus any bias.",
@@ -91,7 +91,7 @@ _COPY = Rule(
     "It only moves cells.",
     "copy",
     passed=("{dy}, moved back to where each cell came from",),
-    reasons=("It is only copied, so the slope is 1.",),
+    reasons=("This cell is only copied, so the slope is 1.",),
 )
 _STEPS = Rule(
     "Its result changes only in jumps.",
@@ -100,16 +100,18 @@ _STEPS = Rule(
     corner="jump",
 )
 _NORMALISED = Rule(
-    "It takes away the mean, divides by the spread, and then scales and shifts.",
+    "It subtracts the mean, divides by the standard deviation, and then scales and shifts.",
     "normalised",
-    reasons=("It also moves the mean and the spread, and so every cell that shares them.",),
+    reasons=(
+        "This cell also moves the mean and the deviation, and so every result that uses them.",
+    ),
 )
 
 # By the names of functions. Their synonyms follow them, and # stands for 1, 2 and 3.
 RULES: Mapping[str, Rule] = {
     "add": Rule(
         slopes=("1", "1"),
-        reasons=("It is only added, so the slope is 1.",) * 2,
+        reasons=("This cell is only added, so the slope is 1.",) * 2,
     ),
     "subtract": _smooth("1", "−1"),
     "multiply": _smooth("{b}", "{a}"),
@@ -131,7 +133,7 @@ RULES: Mapping[str, Rule] = {
     "relu": Rule(
         "ReLU keeps what is above 0, and makes the rest 0.",
         passed=("{dy} where {a} > 0, and 0 elsewhere",),
-        reasons=("ReLU's slope is 1 above 0, where it is open. At 0 and below, it is 0.",),
+        reasons=("ReLU's slope is 1 where its input is above 0, and 0 elsewhere.",),
         corner="kink",
     ),
     "abs": Rule(slopes=("sign({a})",), corner="kink"),
@@ -150,21 +152,21 @@ RULES: Mapping[str, Rule] = {
         "It adds cells up.",
         "sum",
         passed=("{dy}, copied to each cell that was added",),
-        reasons=("It is only added, so the slope is 1.",),
+        reasons=("This cell is only added, so the slope is 1.",),
     ),
     "mean": Rule(
         "It is the mean of some cells.",
         "mean",
         passed=("{dy} / the number of cells",),
-        reasons=("The slope is its share of the mean.",),
+        reasons=("The slope is this cell's share of the mean.",),
     ),
     "matmul dot": Rule(
-        "Each cell is a row of the left times a column of the right.",
+        "Each cell is a row of the left factor times a column of the right one.",
         "product",
         passed=("{dy} @ {b}.T", "{a}.T @ {dy}"),
-        reasons=("Each slope is the cell that it was multiplied by.",) * 2,
+        reasons=("Each slope is the number that this cell was multiplied by.",) * 2,
     ),
-    "outer": Rule("Each cell of one times each cell of the other.", "product"),
+    "outer": Rule("It multiplies each cell of one vector by each cell of the other.", "product"),
     "linear": Rule(
         "It is weight × input, added over all inputs, plus any bias.",
         "weighted",
@@ -184,10 +186,10 @@ RULES: Mapping[str, Rule] = {
     "concatenate stack broadcast_to pixel_shuffle": _COPY,
     "embedding": Rule("It looks up a row for each index.", "copy"),
     "softmax": Rule(
-        "Softmax turns scores into shares that add up to 1.",
+        "Softmax turns scores into probabilities that add up to 1.",
         "softmax",
         passed=("{y} × ({dy} − Σ {y} × {dy})",),
-        reasons=("The slope to its own share p is p × (1 − p). To another share q, it is −p × q.",),
+        reasons=("The slope is p × (1 − p) for its own probability p, and −p × q for another, q.",),
     ),
     "log_softmax": Rule("It is the logarithm of a softmax.", "softmax"),
     "mse": Rule(
@@ -206,7 +208,8 @@ RULES: Mapping[str, Rule] = {
         reasons=("The slope is the error: output − target.",),
     ),
     "cross_entropy": Rule(
-        "Softmax turns the scores into probabilities p. The loss is −log of the right class's.",
+        "Softmax turns the scores into probabilities p, and t marks the true class. "
+        "The loss is −log of that class's p.",
         "cross entropy",
         passed=("(p − t) × {dy}", "−log(p) × {dy}"),
     ),
