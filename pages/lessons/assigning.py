@@ -36,7 +36,9 @@ def draw_form(lessons: Mapping[str, Lesson]) -> None:
     keep(Part("lessons.assign", "draft", _snapshot, _restore, _reset))
     if not set(state[_CHOSEN]) <= exercises.keys():  # a teacher has just removed a lesson
         state[_CHOSEN] = [each for each in state[_CHOSEN] if each in exercises]
-    heading("Make an assignment", "One link for the class, and other numbers for each student.")
+    heading(
+        "Make an assignment", "The class gets one link, and each student gets different numbers."
+    )
     caution(
         "This is practice, not an exam. Students can check their answers as often as they like, "
         "the figures will work out any numbers for them, and nothing proves who typed a name."
@@ -62,14 +64,15 @@ def draw_form(lessons: Mapping[str, Lesson]) -> None:
     st.code(link, language=None, wrap_lines=True)
     if any(host in link for host in ("//127.0.0.1", "//localhost", "//[::1]")):
         note(
-            "This address names the computer that opens it. It works for students who run "
-            "gradview themselves on this port. To serve a class, start gradview with --host, "
-            "and make the link at the address that the class will use."
+            "This link works only for students who run gradview on their own computer, on the "
+            "same port. To serve a class from your computer, start gradview with --host, and "
+            "make the link at the address that the class will use."
         )
     st.link_button("Open it as a student", link)
     st.subheader("2. Collect their files in a folder", anchor=False)
     st.write("Each student types a name, works the exercises, and downloads one file of answers.")
     st.subheader("3. Mark the folder", anchor=False)
+    st.write("Run this command in a terminal. It writes a table of marks.")
     st.code("gradview mark FOLDER --output marks.csv", language=None)
 
 

@@ -38,7 +38,7 @@ def checklist(
 ) -> None:
     """Sets the value under `key`, which may also be none of the titles' names."""
     st.progress(len(done) / len(titles), f"{len(done)} of {len(titles)} {noun} done")
-    marks = dict.fromkeys(begun, " :gray[· begun]") | dict.fromkeys(done, " :green[**✓ done**]")
+    marks = dict.fromkeys(begun, " · *started*") | dict.fromkeys(done, " **✓ done**")
     labels = {
         name: plain(f"{number}. {title}") + marks.get(name, "")
         for number, (name, title) in enumerate(titles.items(), 1)

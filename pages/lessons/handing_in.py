@@ -44,7 +44,7 @@ def draw_hand_in(
 
 
 def load_answers(assignment: Assignment, lessons: Mapping[str, Lesson]) -> None:
-    label = "Or go on from a file of answers that you downloaded on another computer"
+    label = "Or continue from a file of answers that you downloaded on another computer"
     if not (file := st.file_uploader(label, width=420)):
         return
     try:

@@ -117,7 +117,7 @@ def _sidebar(
 
 
 def _ask_name(assignment: Assignment, titles: list[str], lessons: Mapping[str, Lesson]) -> None:
-    heading(assignment.title, f"Homework with {counted(len(titles), 'exercise')}.")
+    heading(assignment.title, f"This homework has {counted(len(titles), 'exercise')}.")
     st.markdown("\n".join(f"1. {plain(title)}" for title in titles))
     st.write(
         "Your name decides your numbers, so write it as your teacher knows it. Capitals and extra "

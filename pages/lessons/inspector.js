@@ -40,11 +40,11 @@ function sum(cell, tensor) {
   if (cell.written)
     return [line(cell.written[0]), formula(cell.written[1], equals, result), remark(tensor.why)];
   if (!cell.terms) {
-    const from = values.length > 0 && line("From ", values, ".");
+    const from = values.length > 0 && line("It is worked out from ", values, ".");
     return [formula(result), from, remark(tensor.why || tensor.formula)];
   }
   if (!cell.terms.length) {
-    const empty = "No cell sends anything here, so the sum is empty.";
+    const empty = "Nothing reaches this cell, so its sum has no terms.";
     return [formula(result), remark(cell.constant ? tensor.why || tensor.formula : empty)];
   }
   const isShort = values.length > 0 && values.length <= 4;
@@ -56,7 +56,7 @@ function sum(cell, tensor) {
       result,
     ),
     rounding,
-    isShort && line("The weight comes from ", values, "."),
+    isShort && line(`The first factor${cell.terms.length > 1 ? " of each term" : ""} comes from `, values, "."),
     remark(tensor.why),
   ];
 }
@@ -64,7 +64,7 @@ function sum(cell, tensor) {
 /** `readers` are the cells that this one goes into. `isStale` if it was retyped since the check. */
 export function explain(cell, tensor, readers, { typed, isStale, isHomework }) {
   const head = html("h4", {}, cell.name, html("span", {}, tensor.about));
-  if (isStale) return [head, remark("Press Enter when you are ready.")];
+  if (isStale) return [head, remark("Press Enter to check your answers.")];
   if (cell.fault) return [head, line(`${cell.fault}.`)];
   const yours = cell.mark === "wrong" && [
     line(html("em", {}, `You wrote ${typed}.`)),
@@ -73,12 +73,12 @@ export function explain(cell, tensor, readers, { typed, isStale, isHomework }) {
   if (cell.text === undefined) {
     const help = isHomework
       ? "Point at the same cell in the worked example above to see how it is made."
-      : "Sums are shown one cell at a time, once the cells that they read are right.";
+      : "The sum is shown for one wrong cell at a time, once the cells that it reads are right.";
     const advice = yours
-      ? `${cell.slip ? "" : "That is not it. "}${help}`
+      ? `${cell.slip ? "" : "That is not right. "}${help}`
       : cell.isOpen
-        ? "Type your prediction."
-        : "This cell is shown once the open ones are right.";
+        ? "Type your answer."
+        : "This cell is shown once all your answers are right.";
     return [head, yours, remark(advice)];
   }
   if (cell.reads) return [head, yours, sum(cell, tensor)];
@@ -87,8 +87,8 @@ export function explain(cell, tensor, readers, { typed, isStale, isHomework }) {
   return [
     head,
     formula(html("b", {}, raised(cell.text))),
-    cell.joins && remark(`The weight of ${cell.joins[0].name} in ${cell.joins[1].name}.`),
+    cell.joins && remark(`This is the weight of ${cell.joins[0].name} in ${cell.joins[1].name}.`),
     (list && remark(`It is read by ${list}.`)) || null,
-    cell.isOpen && remark("Type another number here and press Enter."),
+    cell.isOpen && remark("To change it, type another number and press Enter."),
   ];
 }

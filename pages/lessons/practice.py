@@ -12,6 +12,7 @@ from pages.lessons.choice import choose_case, chosen_lesson, lesson_list, next_l
 from pages.lessons.numbers import PracticeNumbers
 from pages.lessons.progress import forget_button, progress
 from pages.lessons.sheets import LessonSheets
+from pages.results.checks import diagnostics
 
 
 def draw_practice(library: Library) -> None:
@@ -41,6 +42,7 @@ def draw_practice(library: Library) -> None:
         numbers.button()
     sheets.exercise(numbers.seed)
     next_lesson_button(library.lessons, name)
+    diagnostics(chosen_device(), "It works out the numbers of this lesson.")
 
 
 def introduce(lesson: Lesson, doubts: list[str]) -> None:

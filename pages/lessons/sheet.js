@@ -2,6 +2,7 @@
 // Every value, sum and mark comes from the server.
 
 import { button, fill, html } from "../common/dom.js";
+import { followArrow } from "./arrows.js";
 import { explain, raised } from "./inspector.js";
 import { Scale, themeOf } from "../common/palette.js";
 import { isStandalone } from "../common/surroundings.js";
@@ -15,7 +16,12 @@ const CELL_HEIGHTS = [
 ];
 
 const PAUSE_MS = 700;
-const SAVED_HINT = "Point at any cell to follow it. Numbers can be typed only in the playground.";
+const POINTING = "Point at a cell, or move to it with the arrow keys, to see how it is worked out.";
+const HINTS = {
+  figure: `${POINTING} You can change the underlined numbers.`,
+  exercise: "Type a number into each cell with a question mark, and then check your answers.",
+  saved: `${POINTING} Numbers can be changed only in the playground.`,
+};
 
 const tensorOf = (id) => id.split(":")[0];
 const factorsOf = (terms) => terms.flatMap((term) => term.factor ?? []);
@@ -36,9 +42,11 @@ export default class Sheet {
     this.tally = html("p", { class: "gv-tally", role: "status" });
     this.words = html("div", { "aria-live": "polite" });
     this.action = this.isExercise
-      ? button("Check", () => this.submit(), { class: "gv-play" })
+      ? button("Check my answers", () => this.submit(), { class: "gv-play" })
       : button("Back to the lesson's numbers", () => this.reset());
-    const panel = html("div", { class: "gv-inspector" }, this.tally, this.words, this.action);
+    this.hint = html("p", { class: "gv-hint" }, HINTS[isStandalone ? "saved" : kind]);
+    const parts = [this.tally, this.words, this.hint, this.action];
+    const panel = html("div", { class: "gv-inspector", role: "group", "aria-label": "About the selected cell", tabindex: 0 }, parts);
     const classes = `gv-board gv-sheet gv-sheet-${kind}`;
     const body = html("div", {}, this.rows, panel);
     this.element = html("div", { class: classes }, this.prompt, body);
@@ -69,18 +77,20 @@ export default class Sheet {
   exported = () => ({ ...this.data, pinned: this.pinned });
 
   build() {
-    this.boxes = [];
+    Object.assign(this, { boxes: [], cards: [] });
     const part = (word) =>
       this.data.tensors[word] ? this.card(word) : html("div", { class: "gv-arrow" }, word);
     const { rows, lines } = this.data;
     const written = lines.map((text) => html("span", {}, text));
     const height = (row) => Math.max(...row.map((word) => this.data.tensors[word]?.rows ?? 0));
+    const isLevel = (row) =>
+      row.every((word) => [undefined, height(row)].includes(this.data.tensors[word]?.rows));
     const tall = rows.reduce((sum, row) => sum + height(row), 0);
     this.rows.style.setProperty("--cell", `${CELL_HEIGHTS.find(([most]) => tall <= most)[1]}px`);
     fill(
       this.rows,
       lines.length > 0 && html("p", { class: "gv-lines" }, written),
-      rows.map((row) => html("div", {}, row.map(part))),
+      rows.map((row) => html("div", { "data-level": isLevel(row) }, row.map(part))),
     );
   }
 
@@ -90,20 +100,27 @@ export default class Sheet {
       Array.from({ length: count }, (_, n) => html("small", {}, count > 1 ? String(n) : ""));
     const startsGroup = (column) => column > 0 && column % group === 0;
     const rowTicks = ticks(rows);
-    const cells = Array.from({ length: rows * columns }, (_, place) => [
-      place % columns === 0 && rowTicks[place / columns],
-      this.box(`${name}:${place}`, startsGroup(place % columns)),
-    ]);
-    return html(
+    const card = this.cards.length;
+    const cells = Array.from({ length: rows * columns }, (_, place) => {
+      const [row, column] = [Math.floor(place / columns), place % columns];
+      const box = this.box(`${name}:${place}`, { card, row, column }, startsGroup(column));
+      return [column === 0 && rowTicks[row], box];
+    });
+    const style = `--columns: ${columns}; --ticks: ${rows > 1 ? 12 : 0}px`;
+    const element = html(
       "figure",
-      { class: "gv-map", "data-tensor": name, style: `--columns: ${columns}` },
-      html("figcaption", {}, html("b", {}, name), html("span", { title: about }, about)),
-      html("div", { class: "gv-cells" }, cells, columns > 1 && [html("small"), ticks(columns)]),
+      { class: "gv-map", "data-tensor": name, style },
+      html("figcaption", {}, html("b", {}, name), html("span", {}, about)),
+      html("div", { class: "gv-cells" }, cells, html("small"), ticks(columns)),
     );
+    this.cards.push(element);
+    return element;
   }
 
-  box(id, startsGroup) {
+  box(id, place, startsGroup) {
     const { name, isOpen } = this.data.cells[id];
+    // Tab goes to each number that can be typed, and in a figure to the first cell of other grids.
+    const isStop = !this.isExercise && place.row + place.column === 0;
     const input =
       isOpen &&
       html("input", {
@@ -126,14 +143,17 @@ export default class Sheet {
       class: "gv-cell",
       "data-id": id,
       "data-starts-group": startsGroup,
-      tabindex: !isOpen && !this.isExercise && "0",
+      role: !isOpen && "group",
+      tabindex: !isOpen && (isStop ? "0" : "-1"),
+      onkeydown: (event) => followArrow(event, box, this.boxes),
       onpointermove: () => this.hovered !== id && this.look({ hovered: id }),
       onpointerleave: () => this.look({ hovered: null }),
       onpointerdown: () => this.look({ pinned: id }),
       onfocusin: () => this.look({ pinned: id, hovered: null }),
     };
     const element = html("div", attributes, input, value, badge);
-    this.boxes.push({ id, element, input, value, badge });
+    const box = { id, element, input, value, badge, ...place };
+    this.boxes.push(box);
     return element;
   }
 
@@ -154,7 +174,7 @@ export default class Sheet {
     this.paint();
     if (!this.isExercise) return;
     this.look({ pinned: this.data.first, hovered: null });
-    if (!Object.keys(this.typed).length) fill(this.tally, "Type your predictions first.");
+    if (!Object.keys(this.typed).length) fill(this.tally, "Type your answers first.");
   }
 
   reset() {
@@ -172,7 +192,8 @@ export default class Sheet {
     const largest = {};
     for (const id in cells)
       largest[scaleOf(id)] = Math.max(largest[scaleOf(id)] ?? 0, Math.abs(shade(id)));
-    for (const { id, element, input, value } of this.boxes) {
+    const longest = this.cards.map(() => 0);
+    for (const { id, element, input, value, card } of this.boxes) {
       const cell = cells[id];
       const mark = this.isStale(id) ? null : cell.mark;
       const isGuess = this.isExercise && cell.isOpen && mark !== "right";
@@ -180,7 +201,7 @@ export default class Sheet {
       // The darkest colours are left out, so that badges and marks stand out on every cell.
       const high = 1.35 * (inPowers ? 1 : largest[scaleOf(id)] || 1);
       const scale = new Scale("value", [-high, high], theme);
-      element.style.background = isColoured ? colourOn(scale, shade(id)) : "";
+      element.style.background = isColoured ? `rgb(${scale.colourOf(shade(id))})` : "";
       element.style.color = isColoured ? scale.inkOn(shade(id)) : "";
       element.dataset.mark = mark ?? "";
       element.classList.toggle("gv-guess", Boolean(isGuess));
@@ -188,9 +209,13 @@ export default class Sheet {
       const text = isColoured && !this.isStale(id) ? cell.text : input ? entry : "";
       element.classList.toggle("gv-long", text.length > 5);
       fill(value, isGuess && !text ? "?" : raised(text));
+      longest[card] = Math.max(longest[card], cell.text?.length ?? 0);
+      if (!input) element.setAttribute("aria-label", `${cell.name} = ${text || "hidden"}`);
       if (input && input.value !== entry) input.value = entry;
       if (input) input.setAttribute("aria-invalid", mark === "wrong" || mark === "unreadable");
     }
+    this.cards.forEach((card, n) => card.style.setProperty("--letters", longest[n]));
+    this.hint.hidden = this.isExercise && Boolean(tally);
     fill(this.tally, isSolved ? `✓ ${tally} Well done.` : tally);
     this.tally.classList.toggle("gv-solved", Boolean(isSolved));
     this.action.hidden = isStandalone || !(this.isExercise || Object.keys(this.data.typed).length);
@@ -217,21 +242,8 @@ export default class Sheet {
       box.element.classList.toggle("gv-linked", partners.has(box.id));
       fill(box.badge, weight && ["×", raised(weight)]);
     }
-    const hint = this.isExercise
-      ? !this.data.tally && "Type a number into each cell with a question mark, then press Check."
-      : "Point at any cell to follow it. Underlined numbers are yours to change.";
     const isStale = this.isExercise && this.isStale(id);
     const entry = { typed: this.data.typed[id], isStale, isHomework: this.data.isHomework };
-    fill(
-      this.words,
-      cell && explain(cell, tensors[tensorOf(id)], readers, entry),
-      hint && html("p", { class: "gv-hint" }, isStandalone ? SAVED_HINT : hint),
-    );
+    fill(this.words, cell && explain(cell, tensors[tensorOf(id)], readers, entry));
   }
-}
-
-function colourOn({ stops, low, high }, value) {
-  const place = clamp((value - low) / (high - low)) * (stops.length - 1);
-  const [from, to] = [stops[Math.floor(place)], stops[Math.ceil(place)]];
-  return `color-mix(in srgb, ${to} ${(place % 1) * 100}%, ${from})`;
 }

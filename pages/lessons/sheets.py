@@ -14,16 +14,16 @@ from gradview.lessons.worked_steps import WorkedSteps, edited
 from gradview.runtime.device import Device
 from pages.common.address import kept_value, revision
 from pages.common.loader import mount
-from pages.common.messages import note
 from pages.common.work import remembered
 from pages.lessons.progress import progress, progress_revision, record
 from pages.workbench.operator_choice import hand_to_operator
 from pages.workbench.workbench import hand_over
 
+# The path and the name of each page that is about one operator.
 _OWN_PAGES = {
-    "RESAMPLE_GRAD": "resample_grad",
-    "RESAMPLE_GRAD1": "resample_grad",
-    "ACTIVATION_RELU_GRAD": "relu_grad",
+    "RESAMPLE_GRAD": ("resample_grad", "ResampleGrad"),
+    "RESAMPLE_GRAD1": ("resample_grad", "ResampleGrad"),
+    "ACTIVATION_RELU_GRAD": ("relu_grad", "ReluGrad"),
 }
 
 
@@ -51,11 +51,8 @@ class LessonSheets:
 
         sheet = figure_sheet(working, faults) | {"typed": _texts_of(edits), "prompt": case.prompt}
         self._draw("figure", "", sheet, take)
-        if self._is_homework:
-            return
-        with st.container(horizontal=True, vertical_alignment="center"):
+        if not self._is_homework:
             _way_out("Open these numbers", working)
-            note(f"Computed on {self._device.name}")
 
     def exercise(self, seed: int) -> None:
         case = self._case
@@ -76,7 +73,7 @@ class LessonSheets:
         def take(sent: Mapping[str, Any]) -> None:
             record(attempt, typed=_texts(sent["typed"]), checked=_texts(sent["checked"]))
 
-        setting = f"{self._case_name}. " if self._case_name else ""
+        setting = f"This is the case “{self._case_name}”. " if self._case_name else ""
         entries = {"typed": attempt.checked, "draft": attempt.typed}
         place = f"{seed}.{progress_revision()}"
         self._draw("exercise", place, sheet | entries | {"prompt": setting + case.question}, take)
@@ -117,18 +114,14 @@ def _edits_text(edits: Mapping[str, str]) -> str | None:
 
 
 def _way_out(label: str, working: WorkedSteps) -> None:
-    """A formula opens in Backprop, and a step in its operator's explorer."""
+    """A formula opens in Backprop, and a step on the page of its operator."""
     if formula := working.case.formula:
         st.link_button(
             f"{label} in Backprop", f"backprop?s={formula.backprop_link(working.values)}"
         )
         return
-    if not st.button(f"{label} in the explorer"):
-        return
     sample = working.sample()
-    operator = sample.desc.operator_type
-    if page := _OWN_PAGES.get(operator):
-        hand_over(page, sample)
-    else:
-        hand_to_operator("operators", sample)
-    st.switch_page(f"{page or 'operators'}/page.py")
+    path, name = _OWN_PAGES.get(sample.desc.operator_type, ("operators", "Operators"))
+    if st.button(f"{label} on the {name} page"):
+        (hand_to_operator if path == "operators" else hand_over)(path, sample)
+        st.switch_page(f"{path}/page.py")

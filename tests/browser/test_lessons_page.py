@@ -22,7 +22,7 @@ def cell(sheet, name):
     return sheet.get_by_role("textbox", name=name, exact=True)
 
 
-def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
+def test_a_student_completes_a_lesson_and_takes_it_to_its_operator(visit):
     user = visit("lessons?lesson=copy-and-sum&numbers=7&edits=dY:0=100")
     figure, exercise = (user.page.locator(f".gv-sheet-{kind}") for kind in ("figure", "exercise"))
     expect(figure.locator(".gv-formula")).to_have_text("1 × 100 + 1 × 5 + 1 × 1 + 1 × 1 = 107")
@@ -31,6 +31,15 @@ def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
     expect(figure.locator('[data-id="dX:0"] .gv-value')).to_have_text("102.5")
     user.page.wait_for_url("**edits=dY%3A0%3D100%3BdY%3A1%3D1%2F2*")
 
+    words = figure.locator("[aria-live]")
+    for key, name in (("Left", "dY[0, 0]"), ("Left", "dX[0, 1]"), ("Down", "dX[1, 1]")):
+        user.page.keyboard.press("Home")
+        user.page.keyboard.press(f"Arrow{key}")
+        expect(words).to_contain_text(name)
+    expect(words).to_contain_text("1 × dY[2, 2] + ")
+    cell(exercise, "dX[0, 1]").press("ArrowRight")
+    expect(exercise.locator('[data-id="dY:0"]')).to_be_focused()
+
     expect(exercise.get_by_role("textbox")).to_have_count(4)
     shown = exercise.locator('[data-tensor="dY"] .gv-value').all_inner_texts()
     dy = np.array([int(text.replace("−", "-")) for text in shown]).reshape(4, 4)
@@ -38,7 +47,7 @@ def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
     answers = dy.reshape(2, 2, 2, 2).sum(axis=(1, 3))
     for (row, column), answer in np.ndenumerate(answers):
         cell(exercise, f"dX[{row}, {column}]").fill(str(answer + column))
-    user.press("button", "Check")
+    user.press("button", "Check my answers")
     expect(exercise.get_by_role("status")).to_have_text("2 of 4 cells right, 2 wrong.")
     expect(exercise.locator('[data-id="dX:1"]')).to_have_attribute("data-mark", "wrong")
     expect(exercise.locator("h4")).to_contain_text("dX[0, 1]")
@@ -53,11 +62,11 @@ def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
     user.page.keyboard.press("Enter")
     expect(exercise.get_by_role("status")).to_contain_text("4 of 4 cells right. Well done.")
 
-    user.press("button", "Open this exercise in the explorer")
+    user.press("button", "Open this exercise on the ResampleGrad page")
     expect(user.values("dy")).to_have_text(shown)
     expect(user.values("dx")).to_have_text([str(a).replace("-", "−") for a in answers.flat])
 
-    user.page.get_by_role("link", name="Lessons").click()
+    user.go_to("Lessons")
     expect(exercise.get_by_role("status")).to_contain_text("Well done.")
     user.press("button", "New numbers")
     expect(cell(exercise, "dX[0, 0]")).to_have_value("")
@@ -69,7 +78,7 @@ def test_a_student_completes_a_lesson_and_takes_it_to_the_explorer(visit):
 
     user.sidebar.get_by_text("Pooling and ties").click()
     expect(figure.locator('[data-tensor="dX"] .gv-cell')).to_have_count(12)
-    user.press("button", "Open these numbers in the explorer")
+    user.press("button", "Open these numbers on the Operators page")
     expect(user.page.locator(".gv-heading h1")).to_have_text("MAX_POOLING_GRAD")
     expect(user.values("InputGradientTensor")).to_have_text(["8", "−4", "12"])
 
@@ -96,12 +105,12 @@ def test_homework_goes_from_a_teachers_link_to_a_file_and_outlasts_the_tab(visit
     exercise = student.page.locator(".gv-sheet-exercise")
     for name, text in (("da", right["da:0"]), ("db", right["db:0"]), ("dx", right["db:0"])):
         cell(exercise, name).fill(text)
-    student.press("button", "Check")
+    student.press("button", "Check my answers")
     expect(student.page.get_by_role("link", name="in Backprop")).to_have_count(0)
     expect(exercise.locator(".gv-slip")).to_contain_text("You forgot to add the other use.")
     expect(exercise.locator(".gv-formula")).to_have_count(0)
     cell(exercise, "dx").fill(right["dx:0"])
-    student.press("button", "Check")
+    student.press("button", "Check my answers")
     expect(student.sidebar).to_contain_text("1 of 2 exercises done")
     assert "ONE" not in student.page.url
 
