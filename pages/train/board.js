@@ -3,19 +3,25 @@
 import { fill, html } from "../common/dom.js";
 import { themeOf } from "../common/palette.js";
 import { HEIGHT, lossChart, psnrChart } from "./charts.js";
-import { layerCards } from "./layers.js";
+import { LayerCards } from "./layers.js";
 import { panel, PictureGrid, title } from "./pictures.js";
 
 const SPECIALS = ["NaN", "Infinity", "-Infinity"];
+const SCORES =
+  "The score is the peak signal-to-noise ratio (PSNR), in decibels (dB). It says how close a " +
+  "picture is to the original, and 3 dB more means half the squared error.";
 const revived = (_, value) => (SPECIALS.includes(value) ? Number(value) : value);
 
 export default class TrainBoard {
   constructor(parent) {
     this.grid = new PictureGrid(4);
-    [this.loss, this.psnr, this.layers] = ["loss", "psnr", "layers"].map((name) => panel(name));
+    this.cards = new LayerCards();
+    [this.loss, this.psnr] = ["loss", "psnr"].map((name) => panel(name));
     this.heading = html("div");
-    const pictures = panel("pictures", this.heading, this.grid.element);
-    this.root = html("div", { class: "gv-train" }, pictures, this.loss, this.psnr, this.layers);
+    const pictures = panel("pictures", this.heading, this.grid.element, html("p", {}, SCORES));
+    const inside = title("Inside the network", "Values flow from layer 1 onward, and gradients flow back.");
+    const layers = panel("layers", inside, this.cards.element);
+    this.root = html("div", { class: "gv-train" }, pictures, this.loss, this.psnr, layers);
     parent.append(this.root);
     new ResizeObserver(() => this.drawCharts()).observe(this.root);
   }
@@ -23,14 +29,10 @@ export default class TrainBoard {
   update({ figures: text }) {
     const figures = (this.figures = JSON.parse(text, revived));
     const theme = (this.root.dataset.theme = themeOf(this.root));
-    fill(this.heading, title("Before and after", `${figures.heldOut}; point at it to magnify`));
+    fill(this.heading, title("Before and after", `This is ${figures.heldOut}. Point at it to magnify.`));
     this.grid.show(figures.pictures);
     this.drawCharts();
-    fill(
-      this.layers,
-      title("Inside the network", "values flow to the right, and gradients back to the left"),
-      layerCards(figures.layers, theme),
-    );
+    this.cards.show(figures.layers, theme);
   }
 
   drawCharts() {
@@ -40,12 +42,12 @@ export default class TrainBoard {
     const size = { width, height: Math.max(HEIGHT, this.grid.element.clientHeight / 2 - 48) };
     fill(
       this.loss,
-      title("Loss", "on training patches; lower is better"),
+      title("Loss", "It is the error in training."),
       lossChart(this.figures, size),
     );
     fill(
       this.psnr,
-      title("PSNR", "closeness to the original; higher is better"),
+      title("Score", "Higher is better."),
       psnrChart(this.figures, size),
     );
   }

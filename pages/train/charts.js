@@ -37,7 +37,7 @@ function chart({ name, width, height = HEIGHT, steps, ticks, tickText, lines }) 
       svg("path", { class: "gv-train-rule", d: `M${MARGIN.left} ${y(tick)}H${right}` }),
       label({ x: MARGIN.left - 6, y: y(tick) + 4 }, "end", tickText(tick)),
     ]),
-    ticksAround(0, steps, 5, 1)
+    ticksAround(0, steps, Math.min(5, width / 110), 1)
       .filter((step) => step <= steps)
       .map((step) =>
         label({ x: x(step), y: height - 3 }, "middle", step ? step.toLocaleString("en") : "step 0"),
@@ -80,8 +80,8 @@ export function lossChart({ losses, steps }, size) {
     ...size,
     steps,
     lines: [
-      ["batch", "one batch", column(1)],
-      ["network", "median of the last 50", column(2)],
+      ["batch", "each step", column(1)],
+      ["network", "median of the last 50 steps", column(2)],
     ],
   });
 }
@@ -92,7 +92,7 @@ export function psnrChart({ psnr, baseline, steps }, size) {
   const values = [...finite(psnr), ...level].map(([, value]) => value);
   const range = values.length ? [Math.min(...values) - 0.1, Math.max(...values) + 0.1] : [0, 1];
   return chart({
-    name: "The held-out PSNR at each step, and the baseline's",
+    name: "The network's score at each step, and the baseline's",
     ...size,
     steps,
     ticks: ticksAround(...range, 4, 0.5),

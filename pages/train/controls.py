@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from html import escape
 
 import streamlit as st
 
@@ -9,7 +10,7 @@ from gradview.runtime.device import Device
 from pages.common.address import keep
 from pages.common.device_picker import chosen_device
 from pages.common.keeper import Part
-from pages.common.messages import caution, note
+from pages.common.messages import caution
 from pages.common.work import remembered
 from pages.train.run import TICK_SECONDS, T, TrainingRun, V
 
@@ -49,7 +50,7 @@ class RunPlace:
                 key,
                 (recipe, device.name, saved_as, state.setdefault(f"{key}.attempt", object())),
                 lambda: TrainingRun(make(device), view_of, saved_as),
-                doing="Building the network's kernels",
+                doing="Preparing the network",
             )
             state.update({f"{key}.recipe": (recipe, device.name), f"{key}.attempt": object()})
         run: TrainingRun[T, V] = state[key]
@@ -67,7 +68,7 @@ class RunPlace:
         explanation: str,
         downloads: Callable[[], None] = lambda: None,
     ) -> None:
-        """The buttons, the downloads, and `show` of the latest view at every tick."""
+        """The buttons, `show` of the latest view at every tick, and the downloads."""
         is_running = run.is_running
         with st.container(horizontal=True, key="train_controls", vertical_alignment="center"):
             is_paused = run.steps_done and not run.is_finished
@@ -81,8 +82,7 @@ class RunPlace:
             )
             st.button("Step", on_click=run.step, disabled=run.is_finished)
             st.button("Reset", on_click=self.open)
-            note(explanation)
-        row = st.container(horizontal=True, key="train_downloads", vertical_alignment="center")
+            st.html(f'<p class="gv-train-aim">{escape(explanation)}</p>')
         with st.container():
             if run.notice:
                 caution(f"{run.notice} This is a new run.")
@@ -96,6 +96,5 @@ class RunPlace:
             run.watch()
 
         live()
-        # Last, since they may take long.
-        with row:
+        with st.container(horizontal=True, key="train_downloads", vertical_alignment="center"):
             downloads()

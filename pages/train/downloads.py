@@ -51,7 +51,7 @@ def downloads(run: TrainingRun[Trainer, View], file: KeptFile | None) -> None:
     note(
         "The model opens on the Models page, and takes pictures of any size."
         if is_ready
-        else "You can take these away once the network is trained, or whenever you pause it."
+        else "These buttons work once the network is trained, and whenever you pause it."
     )
 
 

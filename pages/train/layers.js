@@ -1,9 +1,11 @@
 // One card for each layer: its filters or its ReLUs' activity, and the size of its gradients.
 
-import { html } from "../common/dom.js";
+import { fill, html } from "../common/dom.js";
 import { painted } from "../common/painter.js";
 import { Scale } from "../common/palette.js";
+import { clamp } from "../board/spans.js";
 import { sizeText } from "./charts.js";
+import { ARROWS } from "./pictures.js";
 
 const CELL = 4;
 // A 3×3 filter and a gap. A ReLU's bars have the same pitch, so each lies beside its filters.
@@ -12,45 +14,82 @@ const LARGE_CELL = 11;
 // The powers of ten that a gradient's bar spans.
 const [LEAST, MOST] = [-6, 0];
 
+const GRADIENTS = { dY: "output", dW: "weights" };
+
 const bar = (share) =>
   html("span", { class: "gv-train-bar" }, html("i", { style: `width: ${100 * share}%` }));
 
-/** A canvas, because a thousand SVG cells at each tick would take time from the training. */
-function filters(weights, theme) {
-  const tiles = weights.flat();
-  const inputs = weights[0].length;
-  const largest = Math.max(0, ...tiles.flat(2).filter(Number.isFinite).map(Math.abs)) || 1;
-  const scale = new Scale("value", [-largest, largest], theme);
-  // A lone row or column of filters is wrapped, which leaves room to enlarge them.
-  const isLone = Math.min(inputs, weights.length) === 1;
-  const [columns, cell, pitch] = isLone ? [3, LARGE_CELL, 37] : [inputs, CELL, PITCH];
-  const [width, height] = [columns, Math.ceil(tiles.length / columns)].map((n) => n * pitch - 2);
-  const cells = tiles.flatMap((tile, n) =>
-    tile.flat().map((value, tap) => ({
-      x: (n % columns) * pitch + (tap % 3) * cell,
-      y: Math.floor(n / columns) * pitch + Math.floor(tap / 3) * cell,
-      width: cell,
-      height: cell,
-      colour: scale.colourOf(value),
-    })),
-  );
-  function onpointermove({ target, offsetX, offsetY }) {
-    const column = Math.floor(offsetX / pitch);
-    const n = Math.floor(offsetY / pitch) * columns + column;
-    const rows = column < columns && tiles[n]?.map((row) => row.map(sizeText).join("   "));
-    const path = `From channel ${n % inputs} to channel ${Math.floor(n / inputs)}`;
-    target.title = rows ? [path, ...rows].join("\n") : "";
+/** A layer's filters, of which one can be selected. It outlasts the ticks, to keep the focus. */
+class Filters {
+  constructor(number, onSelect) {
+    Object.assign(this, { number, onSelect, selected: 0 });
+    this.mark = html("i");
+    this.element = html("div", {
+      class: "gv-train-filters",
+      role: "group",
+      "aria-label": `The filters of layer ${number}. The arrow keys select one.`,
+      tabindex: 0,
+      onfocus: () => this.select(this.selected),
+      onkeydown: (event) => this.walk(event),
+      onpointermove: (event) => this.point(event),
+      onpointerdown: (event) => this.point(event),
+    });
   }
-  const canvas = painted(width, height, cells, {
-    role: "img",
-    "aria-label": "Filters",
-    onpointermove,
-  });
-  const ramp = html("i", { style: `background: linear-gradient(to right, ${scale.stops})` });
-  return [
-    canvas,
-    html("span", { class: "gv-train-ramp" }, sizeText(-largest), ramp, sizeText(largest)),
-  ];
+
+  /** A canvas, because a thousand SVG cells at each tick would take time from the training. */
+  draw(weights, theme) {
+    const [tiles, inputs] = [weights.flat(), weights[0].length];
+    const largest = Math.max(0, ...tiles.flat(2).filter(Number.isFinite).map(Math.abs)) || 1;
+    const scale = new Scale("value", [-largest, largest], theme);
+    // A lone row or column of filters is wrapped, which leaves room to enlarge them.
+    const isLone = Math.min(inputs, weights.length) === 1;
+    const [columns, cell, pitch] = isLone ? [3, LARGE_CELL, 37] : [inputs, CELL, PITCH];
+    Object.assign(this, { tiles, inputs, columns, cell, pitch });
+    const [width, height] = [columns, Math.ceil(tiles.length / columns)].map((n) => n * pitch - 2);
+    const cells = tiles.flatMap((tile, n) => {
+      const [left, top] = this.cornerOf(n);
+      return tile.flat().map((value, tap) => ({
+        x: left + (tap % 3) * cell,
+        y: top + Math.floor(tap / 3) * cell,
+        width: cell,
+        height: cell,
+        colour: scale.colourOf(value),
+      }));
+    });
+    fill(this.element, painted(width, height, cells), this.mark);
+    const ramp = html("i", { style: `background: linear-gradient(to right, ${scale.stops})` });
+    return html("span", { class: "gv-train-ramp" }, sizeText(-largest), ramp, sizeText(largest));
+  }
+
+  cornerOf = (n) => [n % this.columns, Math.floor(n / this.columns)].map((at) => at * this.pitch);
+
+  point({ clientX, clientY }) {
+    const { x, y } = this.element.getBoundingClientRect();
+    const [column, row] = [clientX - x, clientY - y].map((at) => Math.floor(at / this.pitch));
+    this.select(row * this.columns + Math.min(column, this.columns - 1));
+  }
+
+  walk(event) {
+    if (!ARROWS[event.key]) return;
+    event.preventDefault();
+    const [right, down] = ARROWS[event.key];
+    const next = this.selected + right + down * this.columns;
+    if (this.tiles[next]) this.select(next);
+  }
+
+  select(n) {
+    this.selected = clamp(n, 0, this.tiles.length - 1);
+    const [left, top] = this.cornerOf(this.selected);
+    this.mark.style.cssText = `left: ${left}px; top: ${top}px; width: ${3 * this.cell}px`;
+    this.onSelect(this);
+  }
+
+  get words() {
+    const { number, selected, inputs, tiles } = this;
+    const rows = tiles[selected].map((row) => `[${row.map(sizeText).join(", ")}]`).join(" ");
+    const path = `from channel ${selected % inputs} to channel ${Math.floor(selected / inputs)}`;
+    return `The weights of layer ${number} ${path} are ${rows}.`;
+  }
 }
 
 function activity(shares) {
@@ -67,55 +106,79 @@ function activity(shares) {
 }
 
 const resampling = () => [
-  html("p", {}, "Doubles the height and the width. ResampleGrad carries the gradient back."),
-  "linear",
+  html("p", {}, "It doubles the height and the width, and has no weights."),
+  "linear mode",
 ];
 
 function gradient([name, size]) {
   const share = Math.min(Math.max((Math.log10(size) - LEAST) / (MOST - LEAST), 0), 1) || 0;
   const text = size === null ? "–" : sizeText(size);
-  return html("div", { class: "gv-train-gradient" }, `${name} `, html("b", {}, text), bar(share));
-}
-
-function card(layer, number, theme) {
-  const [body, summary] = layer.filters
-    ? filters(layer.filters, theme)
-    : layer.activity
-      ? activity(layer.activity)
-      : resampling();
-  return html(
-    "article",
-    {},
-    html("b", {}, `${number} ${layer.title}`),
-    html("small", {}, `Y is ${layer.sizes}`),
-    html("div", { class: "gv-train-body" }, body),
-    html("small", {}, summary),
-    html("footer", {}, Object.entries(layer.gradients).map(gradient)),
-  );
+  return html("div", { class: "gv-train-gradient" }, `${GRADIENTS[name]} `, html("b", {}, text), bar(share));
 }
 
 const KEYS = {
   Filters:
-    "Each tile is the 3×3 weights that join one channel to another. Pause, then point at a tile to read them.",
+    "A layer's output is a stack of pictures, its channels, and its sizes are batch × channel × " +
+    "height × width. Each tile is the 3×3 weights that join one channel to another.",
   ReLUs:
-    "Each bar is the share of held-out pixels on which a channel is above 0. A dead channel " +
-    "never is, and a ReLU at 0 passes no gradient to its filters.",
-  "Gradient size":
-    "The root mean square, in the latest batch, of the gradient at a layer's output (dY) and " +
-    "at its weights (dW). The bars are logarithmic, from 1e−6 to 1.",
+    "Each bar is the share of test pixels on which a channel is above 0. A channel that is never " +
+    "above 0 is called dead, because it passes no gradient back to its filters.",
+  Gradients:
+    "These are the typical sizes (root mean square) of the gradients of the layer's output and " +
+    "of its weights, in the latest step. The bars are logarithmic, from 1e−6 to 1.",
 };
+const HINT = "Point at a tile, or move to it with the arrow keys, to read its weights.";
 
-const mostChannels = (layers) => Math.max(...layers.map(({ filters }) => filters?.length ?? 0));
+class LayerCard {
+  constructor(number, onSelect) {
+    this.number = number;
+    this.filters = new Filters(number, onSelect);
+    [this.head, this.summary, this.foot] = ["div", "small", "footer"].map((tag) => html(tag));
+    this.body = html("div", { class: "gv-train-body" });
+    this.element = html("article", {}, this.head, this.body, this.summary, this.foot);
+  }
 
-export const layerCards = (layers, theme) => [
-  html(
-    "div",
-    { class: "gv-train-cards", style: `--side: ${PITCH * mostChannels(layers)}px` },
-    layers.map((layer, n) => card(layer, n + 1, theme)),
-  ),
-  html(
-    "div",
-    { class: "gv-train-key" },
-    Object.entries(KEYS).map(([name, text]) => html("p", {}, html("b", {}, `${name}. `), text)),
-  ),
-];
+  draw({ title, sizes, filters, activity: shares, gradients }, theme) {
+    fill(this.head, html("b", {}, `${this.number} ${title}`), html("small", {}, `gives ${sizes}`));
+    const [body, summary] = filters
+      ? [this.filters.element, this.filters.draw(filters, theme)]
+      : shares
+        ? activity(shares)
+        : resampling();
+    if (this.body.firstChild !== body) fill(this.body, body);
+    fill(this.summary, summary);
+    fill(this.foot, html("small", {}, "Gradient of"), Object.entries(gradients).map(gradient));
+  }
+}
+
+export class LayerCards {
+  cards = [];
+
+  constructor() {
+    this.row = html("div", { class: "gv-train-cards" });
+    this.reading = html("p", { class: "gv-train-reading", "aria-live": "polite" }, HINT);
+    const keys = Object.entries(KEYS).map(([name, text]) => html("p", {}, html("b", {}, `${name}. `), text));
+    this.element = html("div", {}, this.row, this.reading, html("div", { class: "gv-train-key" }, keys));
+  }
+
+  show(layers, theme) {
+    const shape = layers.map(({ title, sizes }) => title + sizes).join();
+    if (shape !== this.shape) {
+      this.cards = layers.map((_, n) => new LayerCard(n + 1, (filters) => this.read(filters, "polite")));
+      fill(this.row, this.cards.map(({ element }) => element));
+      Object.assign(this, { shape, selected: null });
+    }
+    const channels = Math.max(...layers.map(({ filters }) => filters?.length ?? 0));
+    this.row.style.setProperty("--side", `${PITCH * channels}px`);
+    this.cards.forEach((card, n) => card.draw(layers[n], theme));
+    // The weights change at every tick, which is too often to read out.
+    this.read(this.selected, "off");
+  }
+
+  read(selected, live) {
+    this.selected = selected;
+    for (const { filters } of this.cards) filters.mark.hidden = filters !== selected;
+    this.reading.ariaLive = live;
+    fill(this.reading, selected?.words ?? HINT);
+  }
+}

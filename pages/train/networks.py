@@ -33,7 +33,7 @@ def draw(name: str) -> None:
     uploads.keep_as("picture")
     _PLACE.keep()
     with st.sidebar:
-        about_seed = "Decides the first weights, the patches, the noise and the scenes."
+        about_seed = "The seed decides the random first weights, patches, noise and scenes."
         form.descent(_RATES, "weight", about_seed, more_steps=100)
         picture = _picture_to_learn_from() if task.learns_from_picture else _picture_to_apply_to()
     close_sidebar(uploads)

@@ -23,7 +23,7 @@ KINDS = [Kind(module.TITLES, module.draw) for module in (networks, stylize, toy)
 
 def main() -> None:
     st.html(PAGES / "train/page.css")
-    heading("Train", "Forward, backward and a small step against the gradient, over and over.")
+    heading("Train", "Watch a network learn, by many small steps against the gradient.")
     kinds = {task: kind for kind in KINDS for task in kind.titles}
     kept = kept_value("train.task", "task", "upscale", one_of(kinds, "a task"))
     task = st.sidebar.pills(

@@ -1,6 +1,11 @@
 // Pictures side by side. Pointing at one magnifies them all at that place.
 
 import { fill, html } from "../common/dom.js";
+import { clamp } from "../board/spans.js";
+
+export const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+const KEYS = "The pictures, magnified. The arrow keys move the magnified place.";
+const STRIDE = 0.1;
 
 export const title = (name, note) =>
   html("header", {}, html("b", {}, name), " ", html("span", {}, note));
@@ -12,11 +17,17 @@ export class PictureGrid {
     // The elements stay, so that they neither flicker nor lose the pointer.
     this.pictures = Array.from({ length: count }, () => ({
       caption: html("figcaption"),
-      image: html("img", { onpointermove: (event) => this.magnify(event) }),
+      image: html("img", { onpointermove: (event) => this.point(event) }),
     }));
+    this.place = [0.5, 0.5];
+    const onkeydown = (event) => {
+      if (!ARROWS[event.key]) return;
+      event.preventDefault();
+      this.magnify(this.place.map((at, axis) => clamp(at + STRIDE * ARROWS[event.key][axis], 0, 1)));
+    };
     this.element = html(
       "div",
-      { class: "gv-train-grid" },
+      { class: "gv-train-grid", role: "group", "aria-label": KEYS, tabindex: 0, onkeydown },
       this.pictures.map(({ caption, image }) =>
         html("figure", {}, caption, html("div", { class: "gv-train-frame" }, image)),
       ),
@@ -32,9 +43,13 @@ export class PictureGrid {
     });
   }
 
-  magnify({ target, clientX, clientY }) {
+  point({ target, clientX, clientY }) {
     const { left, top, width, height } = target.parentElement.getBoundingClientRect();
-    const place = [(clientX - left) / width, (clientY - top) / height];
+    this.magnify([(clientX - left) / width, (clientY - top) / height]);
+  }
+
+  magnify(place) {
+    this.place = place;
     this.element.style.setProperty("--at", place.map((share) => `${100 * share}%`).join(" "));
   }
 }

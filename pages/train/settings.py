@@ -65,13 +65,16 @@ class SettingsForm(Generic[S]):
         more_steps: int,
         about_rate: str = "",
     ) -> None:
-        about_rate = about_rate or f"About how far Adam moves each {moved} in one step."
+        about_rate = about_rate or (
+            f"This is about how far each {moved} moves in one step. The steps follow Adam, a "
+            "kind of gradient descent that evens out large and small gradients."
+        )
         self.slider(
             "learning_rate",
             "Learning rate",
             rates,
-            f"{about_rate} Try both ends to see what goes wrong. The last fifth of the steps use "
-            f"a fifth of it, so that the {moved}s settle.",
+            f"{about_rate} Try both ends to see what goes wrong. The last fifth of the steps are "
+            f"five times shorter, so that the {moved}s settle.",
         )
         left, right = st.columns(2)
         left.number_input("Steps", 1, MAX_STEPS, step=more_steps, **self._kept["steps"])
@@ -93,7 +96,7 @@ def show_picture(picture: Picture, title: str = "", marks_middle: bool = False) 
     if marks_middle:
         (height, width), (rows, columns) = picture.values.shape[1:], picture.held_out
         inset = f"{rows.start / height:.2%} {columns.start / width:.2%}"
-        mark = f'<span style="inset: {inset}">held out</span>'
+        mark = f'<span style="inset: {inset}"><b>test area</b></span>'
     st.html(
         f'<p class="gv-train-label">{escape(title)}</p>'
         * bool(title)

@@ -7,8 +7,8 @@ import { panel, PictureGrid, title } from "./pictures.js";
 
 const TERMS = {
   style:
-    "Small filters slide over the picture at four scales. A Gram matrix records how strongly " +
-    "each two filters answer together, but not where. This is its distance from the style's.",
+    "How far the picture's textures are from the style's. Small filters slide over both, and a " +
+    "table (the Gram matrix) records which filters respond together, but not where.",
   content: "How far a blurred copy of the picture is from the content, in the style's colours.",
   colour: "How far each pixel is from the nearest of the style's colours.",
   smoothness: "How much fine grain the picture has.",
@@ -17,7 +17,7 @@ const GRADIENT =
   "The gradient says, for each pixel and colour, how the loss would change if that number rose. " +
   "Grey is 0. A step goes the other way: where the gradient is bright the picture gets darker, " +
   "and where it is red the picture loses red. The gradient comes back from the loss through " +
-  "ReluGrad, the filters and ResampleGrad. The filters never change.";
+  "ReLUs, fixed filters and resizing.";
 
 export default class StyleBoard {
   constructor(parent) {
@@ -25,7 +25,7 @@ export default class StyleBoard {
     [this.loss, this.terms] = ["loss", "terms"].map((name) => panel(name));
     const pictures = panel(
       "painting",
-      title("The picture and its gradient", "point at either to magnify both"),
+      title("The picture and its gradient", "Point at either to magnify both."),
       this.grid.element,
       html("p", {}, GRADIENT),
     );
@@ -44,7 +44,7 @@ export default class StyleBoard {
       html("b", {}, points.length ? sizeText(points.at(-1)[1]) : "–"),
       html("span", {}, TERMS[name]),
     ]);
-    const heading = title("What the loss measures", "it is the sum of these");
+    const heading = title("What the loss measures", "The loss is the sum of these four terms.");
     fill(this.terms, heading, html("div", {}, rows));
   }
 
@@ -56,7 +56,7 @@ export default class StyleBoard {
     const name = "Each term of the loss at each step, on a logarithmic scale";
     fill(
       this.loss,
-      title("Loss", "the style is gained at some cost in content"),
+      title("Loss", "The picture gains style, and loses some content."),
       logChart({ name, width, steps, lines: lines.reverse() }),
     );
   }

@@ -52,9 +52,14 @@ def draw(_: str) -> None:
         )
         show_picture(style := own or drawn_style(name))
         form.slider(
-            "strength", "Strength", _STRENGTHS, "How much the style counts against the content."
+            "strength",
+            "Strength",
+            _STRENGTHS,
+            "A higher strength favours the style over the content.",
         )
-        form.descent(_RATES, "pixel", "Decides the filters and the first noise.", more_steps=50)
+        form.descent(
+            _RATES, "pixel", "The seed decides the filters and the first noise.", more_steps=50
+        )
         content = _CONTENT.accepted(partial(read_content, size=_SIZE)) or bundled_content(_SIZE)
         show_picture(content, "Content")
         _CONTENT.draw("Your own content", help=f"A PNG or a JPEG. It is shrunk to {_SIZE} pixels.")
@@ -69,8 +74,8 @@ def draw(_: str) -> None:
     _PLACE.draw(
         run,
         _show,
-        "No weight is trained here. Each step moves the picture's own pixels against the gradient, "
-        "until it has the style's textures and colours.",
+        "This repaints one picture, the content, in the style of another. No weight is trained: "
+        "each step moves the picture's own pixels against the gradient.",
         lambda: download(
             "Download the picture (.png)",
             "stylized.png",
@@ -82,12 +87,13 @@ def draw(_: str) -> None:
 
 def _view_of(stylizer: Stylizer) -> _View:
     gradient, brightest = gradient_picture(stylizer.gradient)
+    limit = f"{brightest:.2g}".replace("e-0", "e-").replace("-", "−")
     figures = {
         "pictures": [
             ("Picture", f"at step {stylizer.steps_done:,}", picture_url(stylizer.picture, "JPEG")),
             (
                 "Gradient",
-                f"from −{brightest:.1e} (black) to {brightest:.1e} (white)",
+                f"from −{limit} (black) to {limit} (white)",
                 picture_url(gradient, "JPEG"),
             ),
         ],

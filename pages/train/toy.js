@@ -21,13 +21,13 @@ function mark([x, y], kind) {
 export default class ToyBoard {
   constructor(parent) {
     this.canvas = html("canvas");
-    const label = "The points, on the class that the network gives each place";
+    const label = "The points of both classes, over the class that the network predicts at each place";
     this.points = svg("svg", { viewBox: "-1 -1 2 2", role: "img", "aria-label": label });
     const about =
       "Squares and dots are the two classes. The colour behind them is the class that the network " +
       "would give a point there. The line where the colours meet is its decision boundary.";
     const plane = html("div", { class: "gv-toy-plane" }, this.canvas, this.points);
-    const heading = title("Decision boundary", "both axes run from −1 to 1");
+    const heading = title("Decision boundary", "Both axes run from −1 to 1.");
     this.loss = panel("loss");
     const parts = [panel("boundary", heading, plane, html("small", {}, about)), this.loss];
     this.root = html("div", { class: "gv-train gv-toy" }, parts);
@@ -49,6 +49,6 @@ export default class ToyBoard {
     const width = this.loss.clientWidth - 24;
     if (!this.figures || width <= 0) return;
     const chart = lossChart(this.figures, { width, height: CHART_HEIGHT });
-    fill(this.loss, title("Loss", "lower is better"), chart);
+    fill(this.loss, title("Loss", "It says how wrong the network is. Lower is better."), chart);
   }
 }

@@ -52,13 +52,13 @@ def draw(task: str) -> None:
         form.pills("data", "Points", _DATA)
         _show_network(network, given)
         about = (
-            "SGD steps against one batch's gradient. Momentum adds 0.9 of its last step. "
+            "The optimiser turns gradients into steps. SGD, or stochastic gradient descent, steps "
+            "against one batch's gradient. Momentum also adds 0.9 of its last step. "
             "Adam scales each weight's step by the usual size of its gradient."
         )
         form.pills("optimizer", "Optimiser", _OPTIMIZERS, about)
-        form.descent(
-            _RATES, "weight", "Decides the points and the batches.", 500, "How far a step goes."
-        )
+        about_seed = "The seed decides the random points and batches."
+        form.descent(_RATES, "weight", about_seed, 500, "This sets how far a step goes.")
     close_sidebar()
     settings = form.settings
     run = _PLACE.run_for(
@@ -78,7 +78,11 @@ def draw(task: str) -> None:
         link = encode_state(link_state(source, run.view.moment))
         return link_to_page("backprop", "Open this moment in Backprop", s=link)
 
-    _PLACE.draw(run, _show, f"Each step learns from {BATCH} of the {POINTS} points.", hand_back)
+    aim = (
+        "The network learns to tell the squares from the dots by where they lie. "
+        f"Each step learns from a batch of {BATCH} of the {POINTS} points."
+    )
+    _PLACE.draw(run, _show, aim, hand_back)
 
 
 def _open(state: dict[str, Any]) -> None:
@@ -97,9 +101,7 @@ def _reset() -> None:
 def _show_network(network: ToyNetwork, given: Mapping[str, Array]) -> None:
     stages = network.source.circuit.stages
     lines = "\n".join(f"{stage.name} = {stage.written()}" for stage in stages)
-    st.html(
-        f'<p class="gv-train-label">The network</p><pre class="gv-toy-lines">{escape(lines)}</pre>'
-    )
+    st.html(f'<p class="gv-train-label">The network</p><p class="gv-toy-lines">{escape(lines)}</p>')
     link_to_page(
         "backprop", "Change it in Backprop", s=encode_state(link_state(network.source, given))
     )

@@ -77,8 +77,8 @@ def _status_of(trainer: Trainer) -> Status:
     verdict = f"{abs(gain):.2f} dB {'better' if gain > 0 else 'worse'} than the baseline"
     if not gain or not math.isfinite(gain):
         verdict = "Cannot be measured" if gain else "Level with the baseline"
-    scores = f"The network has {_decibels(psnr)}, the baseline {_decibels(trainer.baseline_psnr)}."
-    title = "Closeness to the original (PSNR, in decibels)"
+    scores = f"It scores {_decibels(psnr)}, and the baseline {_decibels(trainer.baseline_psnr)}."
+    title = "The network against the baseline, a simple method"
     return Status(
         progress_card(trainer, sum(trainer.losses[-1:])),
         Card("psnr", title, verdict, scores, "good" if gain > 0 else None),

@@ -33,13 +33,13 @@ def test_a_paused_and_stepped_run_is_the_engines_run(visit, with_device):
     expect(network).to_contain_text(re.compile(r"at step [\d,]{2,}, "))
 
     # Another page ends the work, and the run is still there afterwards.
-    page.get_by_role("link", name="ReluGrad").click()
+    visitor.click_in_menu("ReluGrad")
     expect(page.locator(".gv-heading")).to_contain_text("ReluGrad")
     visitor.settle()
     sent = len(visitor.messages_sent)
     page.wait_for_timeout(1000)
     assert len(visitor.messages_sent) == sent
-    page.get_by_role("link", name="Train", exact=True).click()
+    visitor.click_in_menu("Train")
     button(visitor, "Pause").click()
     expect(button(visitor, "Resume")).to_be_visible()
     visitor.settle()
@@ -53,6 +53,12 @@ def test_a_paused_and_stepped_run_is_the_engines_run(visit, with_device):
     expect(network).to_contain_text(f"at step {steps:,}, {trainer.score().psnr:.2f} dB")
     expect(visitor.check("step")).to_contain_text(f"loss {trainer.losses[-1]:.4g},")
     expect(page.locator(".gv-train-cards article")).to_have_count(6)
+    page.get_by_role("group", name="The filters of layer 4").press("ArrowDown")
+    first = f"{trainer.weights()['w4'][1, 0, 0, 0]:.2g}".replace("-", "−")
+    reading = page.locator(".gv-train [aria-live=polite]")
+    expect(reading).to_contain_text(f"layer 4 from channel 0 to channel 1 are [{first}, ")
+    page.get_by_role("group", name="The pictures, magnified").press("ArrowRight")
+    expect(network.locator("img")).to_have_css("transform", "matrix(3, 0, 0, 3, 0, 0)")
     expect(page).to_have_url(re.compile("task=upscale&steps=20000&learning_rate=0.003&seed=4"))
     visitor.press("button", "Reset")
     expect(network).to_contain_text("at step 0,")

@@ -50,7 +50,7 @@ def test_without_a_device_it_trains_on_the_reference_and_says_so(monkeypatch):
 def test_an_overflowed_run_ends_and_can_still_be_drawn():
     page = open_page("train", learning_rate="1e9", task="denoise")
     press(press(page, "Step"), "Step")
-    assert "outgrown FLOAT32" in html_of(page)
+    assert "grown too large for FLOAT32" in html_of(page)
     assert [button.label for button in page.main.button if not button.disabled] == ["Reset"]
     assert [step for step, *_ in figures(page)["losses"]] == [1]
 

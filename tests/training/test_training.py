@@ -125,7 +125,7 @@ def test_the_baselines_are_what_they_are_called(backend):
 
 
 @pytest.mark.parametrize(
-    ("rate", "symptom"), [(0.5, "the loss jumped from"), (1e9, "outgrown FLOAT32")]
+    ("rate", "symptom"), [(0.5, "the loss jumped from"), (1e9, "grown too large for FLOAT32")]
 )
 def test_a_diverging_run_is_explained(backend, rate, symptom):
     trouble = trouble_of(trained(backend, steps=10, learning_rate=rate))

@@ -26,7 +26,7 @@ class Trouble(NamedTuple):
 def trouble_of(trainer: Trainer) -> Trouble | None:
     score, losses = trainer.score(), trainer.losses
     if trainer.has_overflowed or math.isnan(score.psnr):
-        symptom = f"by step {score.step:,} its numbers had outgrown FLOAT32"
+        symptom = f"by step {score.step:,} its numbers had grown too large for FLOAT32"
         return _diverged(trainer, symptom)
     is_judged = trainer.is_finished or score.step >= _STEPS_TO_JUDGE
     if is_judged and is_too_slow(trainer.settings, Settings()):
@@ -66,7 +66,7 @@ def _crawling(trainer: Trainer) -> Trouble:
         False,
         "The learning rate is too small. Adam moves every weight by at most about the learning "
         f"rate at each step, and at {trainer.settings.learning_rate:g} the weights have so far "
-        f"moved by {moved.mean():.2g} on average, beside a usual size of {usual:.2g}. They are "
+        f"moved by {moved.mean():.2g} on average, while a typical weight is {usual:.2g}. They are "
         f"still close to their random start. Try {Settings.learning_rate:g}.",
     )
 
@@ -80,7 +80,7 @@ def _advice(trainer: Trainer, has_diverged: bool) -> str:
     if has_diverged and settings.learning_rate > usual.learning_rate:
         return (
             "Adam moves every weight by about the learning rate at each step, and "
-            f"{settings.learning_rate:g} is so far that it overshoots. "
+            f"{settings.learning_rate:g} is such a long step that it overshoots. "
             f"Try {usual.learning_rate:g}."
         )
     if settings.learning_rate != usual.learning_rate or settings.steps < usual.steps:

@@ -89,14 +89,14 @@ class _Restoring(Task):
     """It spoils the picture, and learns from the border to undo that."""
 
     learns_from_picture = True
-    guess_name: str
-    held_out_name = "the held-out middle"
+    aim: str
+    held_out_name = "the middle of the picture"
 
     @property
     def explanation(self) -> str:
         return (
-            f"The network learns a correction to {self.guess_name} from patches around the "
-            "border. It is scored on the middle, which it never trains on."
+            f"The network learns to {self.aim}. It trains on small patches from the border, "
+            "and is tested on the middle, which it never trains on."
         )
 
     @abstractmethod
@@ -119,8 +119,8 @@ class _Restoring(Task):
 
 class Upscale(_Restoring):
     scale = 2
-    input_name = "half size"
-    guess_name = "the bilinear picture"
+    input_name = "at half size"
+    aim = "double a picture's size without blurring it"
     baseline_name = "bilinear upscaling"
     result_name = "upscaled"
 
@@ -143,8 +143,8 @@ class Upscale(_Restoring):
 
 
 class Denoise(_Restoring):
-    input_name = f"noise of σ = {NOISE}"  # noqa: RUF001
-    guess_name = "the noisy picture"
+    input_name = "with random noise"
+    aim = "remove the noise from a picture"
     baseline_name = "3×3 mean filter"
     result_name = "denoised"
 
@@ -162,14 +162,14 @@ class Antialias(Task):
     batch = 12
     factor = 16  # what its filters see are the differences between neighbours, which are small
     learns_from_picture = False
-    input_name = "one sample a pixel"
-    original_name = f"{SAMPLES_A_SIDE**2} samples a pixel"
-    held_out_name = "a scene that it never trains on"
+    input_name = "one sample per pixel"
+    original_name = f"{SAMPLES_A_SIDE**2} samples per pixel"
+    held_out_name = "a scene that the network never trains on"
     baseline_name = "best 3×3 filter"
     result_name = "antialiased"
     explanation = (
-        "A scene drawn with one sample a pixel has jagged edges. The network learns to make it "
-        "look as if it had many samples, and is scored on another scene."
+        "The network learns to smooth jagged edges, which is called antialiasing. Edges are "
+        "jagged if each pixel takes its colour from a single point of the scene, or sample."
     )
 
     def channels(self, picture: Array) -> int:

@@ -15,7 +15,8 @@ def trouble_of(stylizer: Stylizer) -> Trouble | None:
     rate, first = settings.learning_rate, sum(stylizer.losses[0])
     if stylizer.has_overflowed:
         return Trouble(
-            True, f"The run diverged: at step {steps:,} its numbers had outgrown FLOAT32."
+            True,
+            f"The run diverged: at step {steps:,} its numbers had grown too large for FLOAT32.",
         )
     has_settled = stylizer.is_finished or steps >= _STEPS_TO_SETTLE
     has_risen = stylizer.loss > first and steps >= _STEPS_TO_SETTLE
