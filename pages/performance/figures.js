@@ -10,8 +10,8 @@ const CONFIG = { displayModeBar: false, showTips: false };
 const LEADS = {
   time: "A lower line is faster. Each step on an axis is ten times the one before.",
   roofline:
-    "The line, or roof, is this device's measured limit. Only data that fits in its cache goes " +
-    "far above it. One GFLOP/s is a billion operations a second.",
+    "The line, or roof, is this device's measured limit. Data that fits in a cache can go " +
+    "above it. One GFLOP/s is a billion operations a second.",
 };
 
 export default class Figures {

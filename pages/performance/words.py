@@ -20,7 +20,7 @@ def _paying_off(findings: Findings, name: str, title: str, with_copies: bool) ->
     detail = f"It has {speedup:,.{2 if speedup < 10 else 0}f}× the speed of {findings.rival} at "
     detail += f"{found.largest:,} {unit}."
     if not found.ahead:
-        return Card(name, title, "The device is slower at the largest size", detail, "none")
+        return Card(name, title, "The device is not faster at the largest size", detail, "none")
     if not found.size:
         return Card(name, title, "The device is faster at every size measured", detail, "good")
     size = f"{float(f'{found.size:.2g}'):,.{int(found.size < 10)}f}"

@@ -92,7 +92,7 @@ def case_line(case: Case) -> None:
         listed([f"{name} ({sizes_text(tensor.Sizes)})" for name, tensor in tensors.items()])
         for tensors in (desc.inputs, desc.outputs)
     )
-    reads = f"reads {inputs} and " * bool(desc.inputs)
+    reads = f"reads {inputs}, and " * bool(desc.inputs)
     with st.container(horizontal=True, vertical_alignment="center", key="validate-case"):
         st.html(
             '<p class="gv-case">A case is an operator with its settings and inputs, which you '

@@ -149,7 +149,7 @@ def test_the_text_outlives_everything(kernel_page):
     assert "The kernel timed out" in press(page, text=endless)
     crashing = f"{SIGNATURE} {{ dx[1L << 44] = 1; }}"
     assert "The kernel crashed" in press(page, text=crashing)
-    assert "is out of date" not in html_of(page)
+    assert "This verdict is out of date" not in html_of(page)
 
     checked(page.selectbox("validate.operator").set_value("GEMM").run())
     assert text_in(page) == crashing
@@ -168,7 +168,7 @@ def test_a_sweep_hands_over_its_smallest_case(kernel_page):
     failure = page.session_state[RUN].job.result.failure
     sizes = failure.desc.InputGradientTensor.Sizes
     assert np.prod(sizes) < 35
-    assert "is out of date" not in click(page, "Put this case in the sidebar")
+    assert "This verdict is out of date" not in click(page, "Put this case in the sidebar")
     assert page.text_input(SIZES).value == ", ".join(map(str, sizes))
     assert failure.report.headline in press(page)
 
