@@ -11,8 +11,8 @@ st.set_page_config(
     layout="wide", page_icon=str(PAGES / "common/icon.svg"), initial_sidebar_state=330
 )
 st.logo(str(PAGES / "common/logo.svg"))
-st.html(PAGES / "common/page.css")
-st.html(PAGES / "common/holder.css")
+for style in ("colours", "page", "text", "holder"):
+    st.html(PAGES / f"common/{style}.css")
 
 places: dict[str, Place] = {}
 

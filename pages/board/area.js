@@ -10,7 +10,7 @@ export const LEAST_CELL_FOR = {
   gap: 12,
   flag: 14,
   value: 17,
-  weight: 27,
+  weight: 33,
   detail: 30,
 };
 

@@ -45,7 +45,12 @@ def table(rows: Sequence[Mapping[str, str]]) -> None:
     columns = [name for name in rows[0] if any(row[name] for row in rows)]
     header = "".join(f"<th>{escape(name)}</th>" for name in columns)
     lines = ("".join(f"<td>{escape(row[name])}</td>" for name in columns) for row in rows)
-    st.html(f'<table class="gv-table"><tr>{header}</tr><tr>{"</tr><tr>".join(lines)}</tr></table>')
+    html_table(f"<tr>{header}</tr><tr>{'</tr><tr>'.join(lines)}</tr>")
+
+
+def html_table(rows: str) -> None:
+    """On a narrow screen it scrolls sideways, also by keyboard."""
+    st.html(f'<div class="gv-wide" tabindex="0"><table class="gv-table">{rows}</table></div>')
 
 
 def plain(text: str) -> str:

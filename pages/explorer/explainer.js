@@ -15,6 +15,7 @@ const badgeText = ({ slopes, isWhole }) => {
   return isWhole || slopes.includes("jump") ? "jump" : "corner";
 };
 const isFlat = ({ slopes }) => slopes.every((slope) => slope === "0");
+const groupOf = (link) => link.side + (isFlat(link) ? ", read with no effect" : "");
 
 function sumLine(value, sum) {
   const terms = sum ? sum.split(" + ").map((each) => term(each)) : [];
@@ -129,7 +130,8 @@ export default class OperatorExplainer {
       MOST_ROWS,
     );
     const row = (link, n) => [
-      link.side !== shown[n - 1]?.side && html("tr", {}, html("th", { colspan: 3 }, link.side)),
+      (n === 0 || groupOf(link) !== groupOf(shown[n - 1])) &&
+        html("tr", {}, html("th", { colspan: 3 }, groupOf(link))),
       html(
         "tr",
         { class: isFlat(link) && "gv-quiet" },

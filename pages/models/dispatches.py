@@ -5,12 +5,12 @@ from typing import Any
 import streamlit as st
 
 from gradview.core.operator import Sample
-from gradview.core.wording import counted
+from gradview.core.wording import counted, quoted
 from gradview.display.limits import require_viewable
 from gradview.experiments.uploaded_model import ModelRun, UploadedModel
 from gradview.runtime.device import Device
 from gradview.runtime.estimates import Estimate
-from pages.common.messages import caution, note
+from pages.common.messages import caution, note, problem
 from pages.common.work import remembered
 from pages.explorer.explorer import explorer
 from pages.results.downloads import download
@@ -30,6 +30,12 @@ def show_dispatches(model: UploadedModel, device: Device, dispatch_widget: dict[
     with st.container():
         for warning in run.warnings:
             caution(warning)
+        if run.wrong:
+            runs = counted(len(run.wrong), "operator run")
+            problem(
+                f"The device differs from the reference in {runs}, first in "
+                f"{quoted(run.wrong[0])}. The report below has the details."
+            )
     # The report is drawn first, so that it is there even if the operator run cannot be shown.
     chosen, report = st.container(gap="xsmall"), st.container(gap="xsmall")
     with report:

@@ -19,15 +19,15 @@ PAGE = "operators"
 
 
 def main() -> None:
-    # A link with settings but no operator is for the one that this page used to open on.
-    operator = choose_operator_or_none(PAGE, "CONVOLUTION" if arrived_with("s") else None)
+    # Released links to a result need not name the operator, if it is CONVOLUTION.
+    names_a_result = any(map(arrived_with, ("s", "cell", "figure")))
+    operator = choose_operator_or_none(PAGE, "CONVOLUTION" if names_a_result else None)
     if not operator:
         gallery()
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         heading(operator.operator_type, f"Also called {', '.join(operator.everyday_names)}.")
-        back = partial(st.session_state.update, {f"{PAGE}.operator": None})
-        st.button("‹ All operators", on_click=back, type="tertiary")
+        st.html(f'<a class="gv-way-back" href="{PAGE}">‹ All operators</a>', width="content")
     formula(operator)
     form = DescriptorForm(f"{PAGE}.{operator.operator_type}", operator)
 

@@ -98,7 +98,7 @@ function reason(x, dy, isOpen) {
     ? ""
     : ` The result is 0, not 0 × ${numberText(dy)} = NaN: the kernel selects and never multiplies.`;
   if (Number.isNaN(x))
-    return `NaN is above no number. PyTorch would pass dY here.${select}`;
+    return `PyTorch would pass dY here, but DirectML blocks it.${select}`;
   if (x === 0)
     return `At exactly 0 the curve has a corner, and DirectML blocks the gradient.${select}`;
   return `The slope is 0 there, so a small change to X changes nothing, and dY = ${numberText(dy)} is blocked.${select}`;

@@ -13,7 +13,7 @@ from gradview.runtime.advice import no_device_advice
 from gradview.runtime.checked_run import CheckedRun
 from gradview.runtime.device import Device
 from pages.common.device_picker import has_no_device
-from pages.common.messages import advice
+from pages.common.messages import advice, html_table
 from pages.results.cards import Card, show_diagnostics
 
 # What the page calls each output, and the run and the tensor that it is. The main one comes last.
@@ -100,7 +100,7 @@ def comparison_table(results: Results) -> None:
         f"<tr><th>{row}</th>{''.join(f'<td>{escape(c[row])}</td>' for c in columns.values())}</tr>"
         for row in next(iter(columns.values()))
     )
-    st.html(f'<table class="gv-table"><tr><td></td>{header}</tr>{rows}</table>')
+    html_table(f"<tr><td></td>{header}</tr>{rows}")
     st.caption(
         "Each cell has its own tolerance: Σ|terms| is the sum of the absolute values that were "
         "added into it. A ULP is one step between neighbouring floats. Where terms cancel, the "

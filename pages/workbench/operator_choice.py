@@ -11,14 +11,10 @@ from pages.workbench.workbench import hand_over
 
 
 def choose_operator(page: str, default: str) -> type[OperatorDesc]:
-    return _choose(page, default, can_be_none=False) or operator_named(default)
+    return choose_operator_or_none(page, default) or operator_named(default)
 
 
 def choose_operator_or_none(page: str, default: str | None) -> type[OperatorDesc] | None:
-    return _choose(page, default, can_be_none=True)
-
-
-def _choose(page: str, default: str | None, *, can_be_none: bool) -> type[OperatorDesc] | None:
     operators, key = operator_types(), f"{page}.operator"
     widget = kept_value(key, "operator", default, _meant, write=lambda name: name, is_view=True)
     if handed := st.session_state.pop(f"{key}.handed", None):
@@ -26,7 +22,7 @@ def _choose(page: str, default: str | None, *, can_be_none: bool) -> type[Operat
     name = st.sidebar.selectbox(
         "Operator",
         [operator.operator_type for family in families().values() for operator in family],
-        None if can_be_none else 0,
+        0 if st.session_state[key] else None,
         lambda name: f"{name} · {', '.join(operators[name].everyday_names)}",
         placeholder="Choose one, or type a name",
         filter_mode="contains",

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from gradview.core.paths import PAGES
 from gradview.core.tensor import Array
+from gradview.experiments.photo import PHOTO_FILE, photo_credit
 from gradview.formats.store import KeptFile
 from gradview.workflow.pictures import LONGEST_SIDE, read_image
 from pages.common.address import kept_value, one_of
@@ -14,7 +14,6 @@ from pages.common.messages import note
 from pages.common.uploads import Uploads
 from pages.workflow.parts import choice_in_url, picture_tag
 
-_PHOTOGRAPH = PAGES / "workflow/cat.png"
 _SWITCH = one_of((False, True), "a setting")
 _UPLOADS = Uploads("workflow.picture")
 
@@ -61,5 +60,4 @@ def _written(is_on: bool) -> str:
 def _image() -> tuple[Array, str]:
     if read := _UPLOADS.accepted(read_image):
         return read.values, read.note
-    credit = _PHOTOGRAPH.with_suffix(".txt").read_text("utf-8")
-    return read_image(_PHOTOGRAPH.read_bytes()).values, credit
+    return read_image(PHOTO_FILE.read_bytes()).values, photo_credit()

@@ -21,7 +21,7 @@ def downloaded(user, button):
 
 
 def test_tracing_cells_and_working_out_sizes(visit, server):
-    user = visit("operators")
+    user = visit("operators?operator=convolution")
     user.click("OutputTensor", 2, 0)
     expect(user.inspector).to_contain_text("It is made from 18 cells")
     expect(user.map("InputTensor").locator(".gv-partners")).to_have_count(9)
@@ -69,12 +69,12 @@ def test_paste_link_and_downloads(visit, server, tmp_path):
 
     student = visit(user.page.url.removeprefix(server + "/"))
     expect(student.formula).to_have_text("7 = 1×7")
-    student.press("link", "Models")
+    student.go_to("Models")
     file = {"name": "saved.json", "mimeType": "application/json", "buffer": model}
-    student.page.get_by_text("Until you upload one").wait_for()
+    student.page.get_by_text("Or look at an example").wait_for()
     student.page.locator("input[type=file]").first.set_input_files(file)
     expect(student.page.get_by_test_id("stCode").first).to_contain_text("-0.5, 7, 0, 0")
-    student.choose("Dispatch", "2. resample_grad: RESAMPLE_GRAD")
+    student.choose("Operator run", "2. resample_grad: RESAMPLE_GRAD")
     expect(student.values("OutputGradientTensor")).to_have_text(["−0.5", "7", "0", "0"])
     student.press("button", "Edit on the Operators page")
     expect(student.field("InputGradientTensor sizes")).to_have_value("1, 1, 1, 3")
@@ -101,7 +101,7 @@ def test_an_uploaded_model_cannot_reach_the_servers_files(visit, tmp_path):
     assert not (tmp_path / "out.npy").exists()
 
     user.sidebar.get_by_role("button", name="Remove").click()
-    user.page.get_by_text("Until you upload one").wait_for()
+    user.page.get_by_text("Or look at an example").wait_for()
     model["resources"]["dy"]["initialValues"] = {"sourcePath": str(tmp_path / "private.npy")}
     upload("reads.json")
     expect(user.page.get_by_role("alert")).to_contain_text(

@@ -18,7 +18,9 @@ def resize(user, size, theme):
     user.page.emulate_media(color_scheme=theme)
     expect(user.page.get_by_test_id("stApp")).to_have_css("color-scheme", theme)
     if size is PHONE and user.sidebar.get_attribute("aria-expanded") == "true":
-        user.sidebar.get_by_test_id("stSidebarCollapseButton").get_by_role("button").click()
+        user.sidebar.get_by_test_id("stSidebarCollapseButton").locator("button").dispatch_event(
+            "click"
+        )
     user.page.wait_for_function("!document.getAnimations().some((a) => a.playState == 'running')")
     user.settle()
 

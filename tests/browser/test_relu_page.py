@@ -8,7 +8,7 @@ def test_zero_nan_and_infinity_are_explained(visit):
     user = visit("relu_grad")
     user.choose("Start from an example", "Zero, NaN and infinity")
     expect(user.values("dx")).to_have_text(["0", "0", "5", "0", "5", "0", "0", "inf", "NaN", "0"])
-    for cell, words in (((0, 1), "corner"), ((0, 3), "NaN > 0 is false"), ((1, 0), "not 0 × inf")):
+    for cell, words in (((0, 1), "corner"), ((0, 3), "NaN is not above"), ((1, 0), "not 0 × inf")):
         user.hover("x", *cell)
         expect(user.inspector).to_contain_text(words)
     expect(user.map("dx").locator(".gv-focus")).to_have_attribute("data-span", "1,2;0,1")
@@ -17,7 +17,7 @@ def test_zero_nan_and_infinity_are_explained(visit):
 def test_dead_units(visit):
     user = visit("relu_grad")
     user.choose("Start from an example", "Dead units")
-    expect(user.page.locator(".gv-summary")).to_contain_text("Dead along axis 1: 1, 4 (2 of 6")
+    expect(user.page.locator(".gv-summary")).to_contain_text("Dead here: 1, 4 (2 of 6")
     expect(user.map("coverage").locator(".gv-flag-dead")).to_have_count(8)
 
 

@@ -13,7 +13,6 @@ def test_it_opens_on_microsofts_example(visit, with_device):
     expect(user.values("dy")).to_have_text(["4", "5", "6"])
     expect(user.values("dx")).to_have_text(["9", "6", "0", "0"])
     expect(user.values("coverage")).to_have_text(["2", "1", "0", "0"])
-    expect(user.values("error")).to_have_text(["0"] * 4)
     expect(user.values("weights")).to_have_text(["1", "", "1", "", "", "1"])
     expect(user.values("transpose")).to_have_text(["1", "1", "", "", "", "1"])
     expect(user.map("dx").locator(".gv-hatch")).to_have_count(2)
@@ -30,11 +29,11 @@ def test_hover_lights_partners_without_the_server(visit):
     sent = len(user.messages_sent)
     user.hover("dx", 0, 1)
     expect(user.formula).to_have_text("6 = 1×6")
-    expect(user.inspector).to_contain_text("(2 − 0) / (3/2) − 1/2 = 5/6 → nearest: 1")
+    expect(user.inspector).to_contain_text("(2 − 0) / (3/2) − 1/2 = 5/6 → nearest is 1")
     expect(user.map("dy").locator(".gv-partners")).to_have_attribute("data-span", "0,1;2,3")
     expect(user.map("dy").locator(".gv-weight")).to_have_text(["×1"])
     user.hover("dx", 1, 0)
-    expect(user.inspector).to_contain_text("receives nothing")
+    expect(user.inspector).to_contain_text("no gradient reaches it")
     expect(user.map("dy").locator(".gv-partners")).to_have_count(0)
     user.hover("dy", 0, 1)
     expect(user.inspector).to_contain_text("dX[0, 0, 0, 0] gets 1×5")
@@ -52,7 +51,7 @@ def test_a_click_pins_a_cell_and_arrow_keys_move_it(visit):
     expect(user.map("x").locator(".gv-weight")).to_have_text(["×9/16", "×3/16", "×3/16", "×1/16"])
     user.page.keyboard.press("ArrowUp")
     expect(user.formula).to_have_text("1.25 = 3/4×1 + 1/4×2")
-    expect(user.inspector).to_contain_text("clamped")
+    expect(user.inspector).to_contain_text("held at the edge")
 
 
 def test_stepping_accumulates_the_gradient(visit):
@@ -63,7 +62,7 @@ def test_stepping_accumulates_the_gradient(visit):
     user.press("button", "‹ Back")
     expect(user.inspector).to_contain_text("4 + 1×5 = 9")
     user.press("button", "▶ Play")
-    expect(user.map("dx")).to_contain_text("resulting gradient")
+    expect(user.map("dx")).to_contain_text("the gradient of X")
     expect(user.values("dx")).to_have_text(["9", "6", "0", "0"])
 
 
@@ -73,7 +72,7 @@ def test_ties_and_float32_misses_are_flagged(visit):
     expect(user.map("y").locator(".gv-flag-tie")).to_have_count(2)
     expect(user.map("y").locator(".gv-flag-float32")).to_have_count(1)
     user.hover("y", 0, 4)
-    expect(user.inspector).to_contain_text("nearest: 15 a tie, so up; float32 would pick 14")
+    expect(user.inspector).to_contain_text("nearest is 15 a tie, so up; float32 would pick 14")
 
 
 def test_the_axis_diagram_is_linked(visit):
@@ -86,21 +85,21 @@ def test_the_axis_diagram_is_linked(visit):
 def test_slices_of_a_resampled_channel_axis(visit):
     user = visit()
     user.choose("Start from an example", "Across channels")
-    user.page.get_by_label("Slice C of X").fill("1")
+    user.page.get_by_label("Slice channel of X").fill("1")
     expect(user.values("x").first).to_have_text("10")
-    expect(user.page.get_by_label("Slice C of Y")).to_have_value("1")
+    expect(user.page.get_by_label("Slice channel of Y")).to_have_value("1")
     expect(user.inspector).to_contain_text("several slices")
-    user.press("link", "ReluGrad")
+    user.go_to("ReluGrad")
     expect(user.map("coverage")).to_contain_text("Mask")
-    user.press("link", "ResampleGrad")
-    expect(user.page.get_by_label("Slice C of X")).to_have_value("1")
+    user.go_to("ResampleGrad")
+    expect(user.page.get_by_label("Slice channel of X")).to_have_value("1")
 
 
 def test_a_large_tensor_is_an_overview_until_zoomed(visit):
     user = visit()
     user.type("Input sizes n", "1, 2, 600, 400")
     expect(user.map("x")).to_contain_text("2×2 means")
-    user.page.get_by_label("Slice C").fill("1")
+    user.page.get_by_label("Slice channel").fill("1")
     user.settle()
     user.map("x").locator(".gv-canvas").click()
     expect(user.values("x")).to_have_count(64)
@@ -130,8 +129,11 @@ def test_two_conventions_side_by_side(visit):
     expect(user.values("difference")).to_have_text(["9", "6", "−4", "−11"])
     user.hover("difference", 1, 1)
     expect(user.page.locator(".gv-for-conventions .gv-inspector")).to_contain_text("11 = 1×5 + 1×6")
+    expect(user.map("source").locator(".gv-partners")).to_have_count(0)
+    expect(user.map("source_b").locator(".gv-partners")).to_have_attribute("data-span", "0,1;1,3")
+    expect(user.page.locator(".gv-for-conventions")).to_contain_text("= 7/6 → nearest is 1")
     assert user.map("a").bounding_box()["x"] < user.map("b").bounding_box()["x"]
-    user.choose("B", "PyTorch nearest")
+    user.choose("Convention B", "PyTorch nearest")
     expect(user.page.get_by_text("A and B give the same result")).to_be_visible()
     user.press("radio", "Forward Y")
     expect(user.values("a")).to_have_text(["1", "1", "2"])

@@ -46,6 +46,14 @@ def test_pictures_go_in_and_any_tensor_comes_out(device):
     np.testing.assert_allclose(np.load("d.npy")[0, 0], 1.0 - SHADES[..., 2], atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("option", "warning"), [("--output-range", "almost black"), ("--range", "is clipped")]
+)
+def test_a_picture_in_the_wrong_range_gets_a_warning(option, warning):
+    text = f"run m.onnx --input in.png --output y.png {option} 0..255 --device reference"
+    assert warning in CliRunner().invoke(app, text.split()).stderr
+
+
 def test_the_gradient_of_one_cell():
     text = "grad m.onnx --input in.png --cell 2,9,13 --wrt x --save g.npz --device reference"
     assert "The gradients of y[0, 2, 9, 13]" in command(text)

@@ -92,7 +92,7 @@ def test_an_optional_tensor_comes_back_with_its_sizes():
     ],
 )
 def test_each_wrong_field_has_its_own_message(path, prefix, edits):
-    page = open_page(path)
+    page = open_page(path, operator="CONVOLUTION")
     if path == "backprop":
         choose(page, "backprop.kind", "chain")
     for name, text in edits.items():

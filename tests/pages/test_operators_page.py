@@ -8,13 +8,15 @@ from gradview.core.catalogue import families
 from gradview.core.operator import Family
 from gradview.core.sampling import pattern_for
 from gradview.core.tensor import as_stored
-from support.headless import checked, component_data, html_of, open_page
+from gradview.runtime import checked_run
+from support.environment import missing
+from support.headless import address_of, checked, component_data, html_of, open_page, typed
 from support.operators import OPERATORS, name_of
 
 
 @pytest.fixture(scope="module")
 def page():
-    return open_page("operators")
+    return open_page("operators", operator="CONVOLUTION")
 
 
 @pytest.mark.parametrize("half", [0, 1])
@@ -65,3 +67,29 @@ def test_the_first_casts_change_their_values():
         given = np.float32(sample.inputs["InputTensor"])
         result = gv.run(sample.desc, {"InputTensor": given}, device="reference")["OutputTensor"]
         assert (result != given).mean() > 0.5, sample.name
+
+
+@pytest.mark.parametrize("name", ["gemm", "DML_OPERATOR_GEMM", "matmul"])
+def test_a_link_may_name_an_operator_in_any_way(name):
+    assert address_of(open_page("operators", operator=name))["operator"] == "GEMM"
+
+
+def test_a_link_with_settings_but_no_operator_is_a_convolutions():
+    page = open_page("operators", operator="CONVOLUTION")
+    link = address_of(typed(page, "operators.CONVOLUTION.Strides", "2, 2"))["s"]
+    assert (
+        open_page("operators", s=link).text_input("operators.CONVOLUTION.Strides").value == "2, 2"
+    )
+
+
+def test_a_mismatch_is_loud_and_shows_its_errors(monkeypatch):
+    if gv.open_device().is_reference:
+        missing("no OpenCL device works")
+    read = checked_run.read_outputs
+    monkeypatch.setattr(
+        checked_run, "read_outputs", lambda *given: {n: v + 1 for n, v in read(*given).items()}
+    )
+    page = open_page("operators", operator="GEMM")
+    assert '<details class="gv-diagnostics gv-loud" open>' in html_of(page)
+    assert "OutputTensor differs from the reference" in html_of(page)
+    assert component_data(page, "board")["maps"]["error"]["onRequest"] is False

@@ -2,11 +2,15 @@
 
 const described = (element) => element.outerHTML.slice(0, 160);
 
+// On a phone, Streamlit's own menu wraps the items of its list in divs.
+const isStreamlitsMenu = (rule, { target }) =>
+  rule.startsWith("list") && document.querySelector(target).closest('[data-testid="stSidebarNav"]');
+
 window.accessibilityViolations = async () => {
   const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
   const { violations } = await window.axe.run({ runOnly, resultTypes: ["violations"] });
   return violations.flatMap(({ id, nodes }) =>
-    nodes.map(({ html, any, all, none }) => {
+    nodes.filter((node) => !isStreamlitsMenu(id, node)).map(({ html, any, all, none }) => {
       const [{ message }] = [...any, ...all, ...none];
       return `${id}: ${message} in ${html.slice(0, 160)}`;
     }),

@@ -33,6 +33,8 @@ _SUFFIXES = (".npy", ".npz", ".csv", ".png", ".jpg", ".jpeg", ".bin", ".raw", ".
 _CLASSES_PRINTED = 5
 # Past this share of shades outside 0 to 1, the range is probably another one.
 _MOST_SHARE_CLIPPED = 0.25
+# And so it is if even the brightest shade is below this.
+_DARKEST_PICTURE = 0.02
 
 
 class Writing(NamedTuple):
@@ -163,9 +165,11 @@ def _content(file: Path, tensors: Mapping[str, Array], shading: Normalization | 
         raise InputError(
             f"{quoted(name)} has shape {shape_text(values.shape)}, which is no picture's"
         )
-    if np.mean((shades < -0.01) | (shades > 1.01)) > _MOST_SHARE_CLIPPED:
+    is_clipped = np.mean((shades < -0.01) | (shades > 1.01)) > _MOST_SHARE_CLIPPED
+    if is_clipped or 0 < shades.max() < _DARKEST_PICTURE:
+        fault = f"much of {file} is clipped" if is_clipped else f"{file} is almost black"
         typer.echo(
-            f"gradview: warning: much of {file} is clipped, since {quoted(name)} runs from "
+            f"gradview: warning: {fault}, since {quoted(name)} runs from "
             f"{values.min():.4g} to {values.max():.4g}; try another --output-range",
             err=True,
         )

@@ -20,7 +20,7 @@ _IMPORT = re.compile(r'^((?:import|export|\}) (?:.*\s)?)"(\.[^"]+\.js)";$', re.M
 _STYLE_IMPORT = re.compile(r'^@import "([^"]+)";$', re.MULTILINE)
 _FILE_NAME = re.compile(r"\w{1,60}(/\w{1,60}){1,3}\.\w+", re.ASCII)
 _START = "common/standalone.js"
-_COMMON_STYLES = ("common/standalone.css", "common/holder.css")
+_COMMON_STYLES = tuple(f"common/{name}.css" for name in ("standalone", "colours", "text", "holder"))
 _PLOTLY, _HEATMAP = "common/plotly.js", "board/heatmap.js"
 
 
@@ -34,7 +34,7 @@ def document(
     files = [f"{name}.js" for name in modules]
     scripts = _scripts([_START, *files])
     # A page's own stylesheet is there when its figures are drawn, so it comes along.
-    beside = [f"{posixpath.dirname(file)}/page.css" for file in (_START, *files)]
+    beside = [f"{posixpath.dirname(file)}/page.css" for file in files]
     sheets = [*_COMMON_STYLES, *(name for name in beside if (PAGES / name).is_file())]
     sheets += [f"{style}.css"] if style else []
     # Plotly is forty times the size of all the rest, and heatmaps can draw themselves without it.

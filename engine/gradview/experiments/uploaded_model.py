@@ -7,7 +7,7 @@ from gradview.core.operator import OperatorDesc
 from gradview.core.pacing import checkpoint
 from gradview.core.wording import quoted
 from gradview.display.limits import MAX_BYTES, MAX_ELEMENTS
-from gradview.formats.dxdispatch.events import Event
+from gradview.formats.dxdispatch.events import Dispatched, Event
 from gradview.formats.dxdispatch.executor import Options, execute, inputs_of
 from gradview.formats.dxdispatch.files import MemoryFiles, suffix_of
 from gradview.formats.dxdispatch.limits import Limits
@@ -85,12 +85,16 @@ class ModelRun:
         self.warnings = self._model.warnings
         self.dispatches = self._model.dispatches
         lines = [f"Running on '{device.name}'\n"]
+        # The dispatches, by name, whose results differ from the reference's.
+        self.wrong: list[str] = []
         # The reference would only be compared with itself.
         for event in execute(
             self._model, device, self._files, Options(compare=not device.is_reference)
         ):
             checkpoint()
             lines.append(_shortened(event))
+            if isinstance(event, Dispatched) and not event.passed:
+                self.wrong.append(event.name)
         self.report = "".join(lines)
         self.downloads = dict(self._files.downloads)
 

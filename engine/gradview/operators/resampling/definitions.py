@@ -256,7 +256,7 @@ class _Forward(Resampling):
 
 
 class ResampleDesc(_Forward):
-    """Resamples on the half-pixel grid. Nearest-neighbour ties go up."""
+    """Resizes a tensor, measuring between the cells' centres. Nearest-neighbour ties go up."""
 
     operator_type = "RESAMPLE"
 
@@ -268,7 +268,7 @@ class ResampleDesc(_Forward):
 
 
 class Resample1Desc(_Forward):
-    """Resamples with pixel offsets of your choice. Nearest-neighbour ties go up."""
+    """Resizes a tensor, with pixel offsets of your choice. Nearest-neighbour ties go up."""
 
     operator_type = "RESAMPLE1"
 
@@ -282,7 +282,7 @@ class Resample1Desc(_Forward):
 
 
 class Resample2Desc(_Forward):
-    """Resamples with pixel offsets. Nearest-neighbour takes the floor or the ceiling."""
+    """Like RESAMPLE1, but nearest-neighbour mode always rounds down, or always up."""
 
     operator_type = "RESAMPLE2"
 
@@ -375,7 +375,10 @@ class ResamplingGrad(Resampling, GradientDesc):
 
 
 class ResampleGradDesc(ResamplingGrad):
-    """The gradient of RESAMPLE1. It takes the forward scales and offsets unchanged."""
+    """Hands the gradient of a resized picture back to the cells that were read.
+
+    It is the backward pass of RESAMPLE1, and takes the same scales and offsets.
+    """
 
     operator_type = "RESAMPLE_GRAD"
     _forward = Resample1Desc
@@ -388,7 +391,10 @@ class ResampleGradDesc(ResamplingGrad):
 
 
 class ResampleGrad1Desc(ResamplingGrad):
-    """The gradient of RESAMPLE2. It takes the forward scales and offsets unchanged."""
+    """Hands the gradient of a resized picture back to the cells that were read.
+
+    It is the backward pass of RESAMPLE2, and takes the same scales and offsets.
+    """
 
     operator_type = "RESAMPLE_GRAD1"
     _forward = Resample2Desc
@@ -409,7 +415,7 @@ class Size2D(Record):
 
 
 class Upsample2dDesc(_Forward):
-    """Enlarges the last two axes by whole factors, on the half-pixel grid."""
+    """Enlarges the last two axes by whole factors, measuring between the cells' centres."""
 
     operator_type = "UPSAMPLE_2D"
     ranks = range(4, 6)

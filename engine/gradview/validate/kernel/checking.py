@@ -36,8 +36,8 @@ _RIGHT_UNOPTIMISED = (
 
 def guard_note(guard_bytes: int) -> str:
     return (
-        f"The guard zones show writes up to {guard_bytes // 1024:,} KiB from a tensor. They miss "
-        "those further away, and reads that change no number. The deep check sees both."
+        f"Stray writes are noticed up to {guard_bytes // 1024:,} KiB from a tensor. Those further "
+        "away are missed, and so are stray reads that change no number. The deep check finds both."
     )
 
 

@@ -1,6 +1,7 @@
 """Mistakes in where a resampling, or its gradient, looks."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -10,6 +11,7 @@ import numpy as np
 
 from gradview.core.axis_links import AxisLinks, require_few
 from gradview.core.operator import GradientDesc
+from gradview.core.wording import listed
 from gradview.operators.resampling.axis_map import AxisMap, Pick
 from gradview.operators.resampling.conventions import ScaleRule
 from gradview.operators.resampling.definitions import Resampling
@@ -38,6 +40,13 @@ from gradview.validate.positions import (
 
 _HALF, _ZERO = Fraction(1, 2), Fraction(0)
 _PICKS = {Pick.NEAREST: "the nearest cell", Pick.FLOOR: "floor(p)", Pick.CEIL: "ceil(p)"}
+_LETTERS = {
+    "p": "the position that an output reads",
+    "o": "the output's index",
+    "s": "the scale",
+    "n": "the input's size",
+    "m": "the output's size",
+}
 
 
 def _for_resampling(
@@ -48,9 +57,17 @@ def _for_resampling(
         if isinstance(case.desc, Resampling):
             axes = case.desc.axis_maps()
             if not any(axis.is_widened for axis in axes):  # these are all about two neighbours
-                yield from variants(case, axes)
+                yield from map(_with_its_letters, variants(case, axes))
 
     return of_case
+
+
+def _with_its_letters(variant: Variant) -> Variant:
+    words = re.findall(r"[\w']+", variant.cause)
+    meanings = [f"{letter} is {meaning}" for letter, meaning in _LETTERS.items() if letter in words]
+    if not meanings:
+        return variant
+    return replace(variant, cause=f"{variant.cause} Here {listed(meanings)}.")
 
 
 @_for_resampling

@@ -8,7 +8,7 @@ from gradview.validate.evidence import Outputs
 @dataclass(frozen=True, eq=False)
 class Variant:
     outputs: Outputs
-    # One sentence on what the code probably does.
+    # What the code probably does.
     cause: str
     # The values are the right ones, and the mistake is all in their tolerance.
     is_bound: bool = False
