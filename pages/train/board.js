@@ -42,7 +42,7 @@ export default class TrainBoard {
     const size = { width, height: Math.max(HEIGHT, this.grid.element.clientHeight / 2 - 48) };
     fill(
       this.loss,
-      title("Loss", "It is the error in training."),
+      title("Loss", "It says how wrong the network is."),
       lossChart(this.figures, size),
     );
     fill(

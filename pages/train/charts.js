@@ -47,8 +47,9 @@ function chart({ name, width, height = HEIGHT, steps, ticks, tickText, lines }) 
       const d = `M${places.join("L")}`;
       return places.length > 1 && svg("path", { class: `gv-train-line gv-train-${kind}`, d });
     }),
-    latest &&
-      svg("circle", { class: "gv-train-network", cx: x(latest[0]), cy: y(latest[1]), r: 3 }),
+    latest
+      ? svg("circle", { class: "gv-train-network", cx: x(latest[0]), cy: y(latest[1]), r: 3 })
+      : label({ x: x(steps / 2), y: height / 3 }, "middle", "There is no curve yet."),
   );
   const keys = lines.map(([kind, text]) =>
     html("span", {}, html("i", { class: `gv-train-${kind}` }), text),
