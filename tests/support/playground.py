@@ -230,7 +230,7 @@ class Visitor:
     def click_in_menu(self, title):
         group = next(name for name, places in MENU.items() if title in (p.name for p in places))
         self.page.get_by_test_id("stTopNavSection").filter(has_text=group, visible=True).click()
-        self.page.get_by_role("link", name=f"{title}: ").click()
+        self.page.get_by_role("menuitem", name=f"{title}: ").click()
 
     def go_to(self, title):
         self.click_in_menu(title)
