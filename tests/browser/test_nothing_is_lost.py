@@ -146,7 +146,7 @@ def test_answers_last_and_stay_out_of_the_link(visit):
     expect(exercise.locator('[data-mark="right"]')).to_have_count(0)
     for number, answer in enumerate(answers):
         cells.nth(number).fill(answer)
-    user.press("button", "Check")
+    user.press("button", "Check my answers")
     expect(done).to_have_count(1)
     link = user.path
 
