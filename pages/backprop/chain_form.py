@@ -193,7 +193,8 @@ class ChainForm:
                 ("✕", "Remove it", None, len(self.ids) == 1),
             ):
                 move, key = partial(self._move, layer_id, place), self._key(f"{layer_id}.{tip}")
-                st.button(label, key, tip, move, type="tertiary", disabled=is_off)
+                # page.css keeps the words for screen readers.
+                st.button(f"{label} *{tip}*", key, tip, move, type="tertiary", disabled=is_off)
         note(_ABOUT[kind := self._get(f"{layer_id}.kind")])
         if names := list(KINDS[kind].model_fields):
             for name, column in zip(names, st.columns(len(names), gap="xsmall"), strict=True):

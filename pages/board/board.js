@@ -123,7 +123,7 @@ export default class Board {
   }
 
   syncHeatmaps() {
-    this.showsErrors ||= Boolean(this.data.maps[this.pinned.map].onRequest);
+    this.showsErrors ||= Boolean(this.data.maps[this.pinned?.map]?.onRequest);
     const isShown = (map) => map?.title && (this.showsErrors || !map.onRequest);
     for (const name of Object.keys(this.heatmaps).filter((n) => !isShown(this.data.maps[n]))) {
       this.heatmaps[name].dispose();
