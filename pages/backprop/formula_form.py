@@ -10,10 +10,11 @@ from gradview.backprop.formula import MOST_INPUTS, Formula
 from gradview.backprop.handover import formula_in, formula_state
 from gradview.core.errors import InputError
 from gradview.core.tensor import Sizes
+from gradview.core.wording import listed
 from gradview.graph.graph import Graph
 from pages.backprop.sizes import as_typed, sizes_in
 from pages.common.link_values import stored, stored_texts
-from pages.common.messages import note, plain, problem
+from pages.common.messages import caution, note, plain, problem
 from pages.workbench.data_source import DataSource
 
 _HELP = (
@@ -22,6 +23,10 @@ _HELP = (
     "A comment at the end of a line labels its box, and a comment on a line of its own is a "
     "heading for the boxes after it."
 )
+_MISTAKEN_FOR_CONSTANTS = {
+    "e": "For Euler's number write np.e, or exp(x) for its powers.",
+    "pi": "For the circle's number write np.pi.",
+}
 
 
 class FormulaForm:
@@ -103,6 +108,10 @@ class FormulaForm:
         self._message_for("")
         if not self._names:
             return
+        for name, constant in _MISTAKEN_FOR_CONSTANTS.items():
+            if name in self._names:
+                caution(f"{name} is an input here, like any other name. {constant}")
+        note(f"The formula gives no numbers for {listed(self._names)}. Set them under Numbers.")
         note("Give each input's sizes, such as 3, 2 for a matrix. Grey sizes are guesses.")
         inputs = self._get("valid").circuit.inputs
         for at in range(0, len(self._names), 3):

@@ -65,7 +65,7 @@ export class NudgePanel {
       html(
         "table",
         {},
-        row("", `change of ${this.cells.loss.name}`, "slope"),
+        row("", `change of ${this.cells.loss.name}`, "slope, for a tiny nudge"),
         row(html("i", {}, "Predicted"), signed(nudge.predicted), text(gradient)),
         row("Measured", signed(nudge.change), measured),
       ),

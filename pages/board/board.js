@@ -10,7 +10,7 @@ import { legendItems } from "./legend.js";
 import { tileOf } from "./mosaic.js";
 import { Scale, themeOf } from "../common/palette.js";
 import { Playback } from "./playback.js";
-import { overview } from "./sentences.js";
+import { overview, remark } from "./sentences.js";
 import { clamp, only, planeOf } from "./spans.js";
 import { isStandalone } from "../common/surroundings.js";
 import { Toolbar } from "./toolbar.js";
@@ -129,6 +129,7 @@ export default class Board {
       this.heatmaps[name].dispose();
       delete this.heatmaps[name];
     }
+    const sides = Object.keys(this.data.sizes ?? {});
     // Tab follows the order in the document, so a new map goes before those that come after it.
     let next = this.inspector;
     for (const [name, map] of Object.entries(this.data.maps).reverse()) {
@@ -138,7 +139,9 @@ export default class Board {
         next.before(this.heatmaps[name].element);
       }
       next = this.heatmaps[name].element;
+      next.style.setProperty("--side", sides.indexOf(map.side) + 1);
     }
+    this.grid.dataset.sides = sides.length;
   }
 
   toggleErrors() {
@@ -343,6 +346,9 @@ export default class Board {
     fill(
       this.inspector,
       text,
+      isNew &&
+        focus.index.length === 4 &&
+        remark("An index gives the batch, channel, row and column."),
       isNew && html("p", { class: "gv-hint" }, "Point at any cell to see its sum. Click to select it."),
     );
     if (!this.hovered) this.speak();

@@ -100,7 +100,7 @@ export class Playback {
     this.backButton.disabled = !this.done;
     this.slider.max = this.total + 1;
     this.slider.value = this.done ?? this.total + 1;
-    const idle = this.isPossible ? "" : "Zoom in to play.";
+    const idle = this.isPossible ? "at the end" : "Zoom in to play.";
     this.status.textContent = this.done === null ? idle : `${this.done} of ${this.total}`;
   }
 }

@@ -9,7 +9,7 @@ export class Toolbar {
   constructor(board) {
     this.board = board;
     this.element = html("div", { class: "gv-group" });
-    this.errors = button("Show errors", () => board.toggleErrors(), {
+    this.errors = button("Rounding errors", () => board.toggleErrors(), {
       class: "gv-on-screen",
       title: "How far each cell is from the reference",
       hidden: true,

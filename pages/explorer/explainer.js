@@ -92,7 +92,7 @@ export default class OperatorExplainer {
         blocks[gradient].at(place) !== 0 &&
         remark("The operator's gradient rule gives this. It is no plain sum of the cells below."),
     ];
-    const head = [focus.map === gradient ? [back, own] : [own, back], errorRemark(focus, blocks)];
+    const head = [back, own, errorRemark(focus, blocks)];
     if (trace) return [head, this.partners(trace)];
     if (isStandalone)
       return [
@@ -145,6 +145,10 @@ export default class OperatorExplainer {
           html("span", { class: "gv-on-screen" }, ` ${how} any other cell to trace that.`),
       ),
       remark("Sensitivity is how fast the output changes with that input."),
+      shown.some((link) => link.isWhole) &&
+        remark("A whole number has no gradient. Its entries are for a step down and a step up."),
+      shown.some((link) => !link.isWhole && link.slopes.length > 1) &&
+        remark("Two entries are the slopes on the two sides of a corner or a jump."),
       html(
         "table",
         { class: "gv-partner-table" },

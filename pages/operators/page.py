@@ -26,7 +26,7 @@ def main() -> None:
         gallery()
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        heading(operator.operator_type, f"Also called {', '.join(operator.everyday_names)}.")
+        heading(operator.operator_type, f"Use it for: {', '.join(operator.everyday_names)}.")
         st.html(f'<a class="gv-way-back" href="{PAGE}">‹ All operators</a>', width="content")
     formula(operator)
     form = DescriptorForm(f"{PAGE}.{operator.operator_type}", operator)

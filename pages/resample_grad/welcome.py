@@ -30,7 +30,7 @@ def welcome() -> None:
 
 
 def explain_the_maps(workbench: Workbench) -> None:
-    if workbench.example == PHOTO_EXAMPLE.name:
+    if (workbench.example, workbench.desc) == (PHOTO_EXAMPLE.name, PHOTO_EXAMPLE.desc):
         text = (
             "Halving the photo <b>X</b> gives <b>Y</b>, which keeps one pixel in four. The "
             "gradient <b>dY</b> is the photo too, so that you can follow it: in <b>dX</b>, only "
@@ -39,9 +39,9 @@ def explain_the_maps(workbench: Workbench) -> None:
         label, other = "Back to small numbers", _FIRST_EXAMPLE
     else:
         text = (
-            "The picture <b>X</b> is resized to <b>Y</b>. The gradient <b>dY</b> says how fast a "
-            "network's error changes with each cell of Y. Each cell hands that back to the cells "
-            "of X that it read, which gives <b>dX</b>."
+            "The picture <b>X</b> is resized to <b>Y</b>. The gradient <b>dY</b> says how fast the "
+            "loss, a network's error, changes with each cell of Y. Each cell hands that back to "
+            "the cells of X that it read, which gives <b>dX</b>."
         )
         label, other = "Show it on a photo", PHOTO_EXAMPLE
     st.html(f'<p class="gv-lead">{text}</p>')

@@ -26,7 +26,7 @@ def progress_card(run: Descent, loss: float) -> Card:
     progress = f"Step {run.steps_done:,} of {run.settings.steps:,}"
     latest = "Press Start, or press Step for a single step."
     if run.steps_done:
-        latest = f"loss {loss:.4g}, learning rate {run.learning_rate:g}"
+        latest = f"loss {loss:.4g}, learning rate now {run.learning_rate:g}"
     return Card("step", "Finished" if run.is_finished else "Progress", progress, latest)
 
 

@@ -25,7 +25,6 @@ def choose_operator_or_none(page: str, default: str | None) -> type[OperatorDesc
         0 if st.session_state[key] else None,
         lambda name: f"{name} · {', '.join(operators[name].everyday_names)}",
         placeholder="Choose one, or type a name",
-        filter_mode="contains",
         **widget,
     )
     return operators[name] if name else None

@@ -52,10 +52,10 @@ def test_the_first_screen(visit, with_device):
     user.page.get_by_text("Backward matches forward").first.click()
     expect(user.check("device")).to_be_visible()
     expect(user.map("error")).to_have_count(0)
-    user.press("button", "Show errors")
+    user.press("button", "Rounding errors")
     expect(user.values("error")).to_have_text(["0"] * 4)
 
-    user.page.get_by_role("button", name="Show errors").focus()
+    user.page.get_by_role("button", name="Rounding errors").focus()
     for key in ("Tab", "Tab", "Tab", "Tab", "ArrowRight"):
         user.page.keyboard.press(key)
     expect(user.page.locator(".gv-spoken")).to_have_text(

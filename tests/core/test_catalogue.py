@@ -22,6 +22,8 @@ from support.operators import OPERATORS
         ("optimizer", "ADAM_OPTIMIZER"),
         ("max pool", "MAX_POOLING"),
         ("conv", "CONVOLUTION"),
+        ("depthwise", "CONVOLUTION"),
+        ("global average pool", "REDUCE"),
     ],
 )
 def test_a_search_goes_by_meaning(text, first):

@@ -35,7 +35,11 @@ def as_markdown(data: Data) -> str:
 
 
 def hardware(data: Data) -> str:
-    peer = f"It is compared with {data['peer']}" if data["peer"] else "PyTorch is absent, or cannot use it"
+    peer = (
+        f"It is compared with {data['peer']}"
+        if data["peer"]
+        else "PyTorch is absent, or cannot use it"
+    )
     return (
         f"{data['device']}, {data['compute_units']} compute units, driver {data['driver']}. "
         f"It copies {data['copy_gb_per_s']:,.0f} GB/s and peaks at "

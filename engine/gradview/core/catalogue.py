@@ -1,6 +1,7 @@
 """The operators by family, for menus and for the manual."""
 
 import re
+from itertools import chain
 
 from gradview.core.enums import DmlEnum
 from gradview.core.operator import OperatorDesc, operator_types
@@ -27,12 +28,12 @@ def named(text: str) -> list[type[OperatorDesc]]:
 
 
 def search(text: str) -> list[type[OperatorDesc]]:
-    """Those of this name, and then those whose names, or else descriptions, have every word."""
+    """Those of this name, and then those with every word in their own name, others, or summary."""
     wanted, found = _words(text), named(text)
-    for in_descriptions in (False, True) if wanted else ():
+    for count in range(3) if wanted else ():
         for each in operator_types().values():
-            texts = [each.operator_type, *each.everyday_names]
-            known = _words(" ".join(texts + [each.family, summary_of(each)] * in_descriptions))
+            others = each.everyday_names, (each.family, summary_of(each))
+            known = _words(" ".join([each.operator_type, *chain(*others[:count])]))
             if all(any(own.startswith(word) for own in known) for word in wanted):
                 found.append(each)
     return list(dict.fromkeys(found))

@@ -138,5 +138,6 @@ def known_functions() -> Mapping[str, Function]:
 
 def function_named(name: str) -> Function:
     if name not in (known := known_functions()):
-        raise InputError(f"there is no function {quoted(name)}{suggestion(name, known)}")
+        hint = suggestion("log" if name == "ln" else name, known)
+        raise InputError(f"there is no function {quoted(name)}{hint}")
     return known[name]

@@ -58,7 +58,8 @@ _ARRANGEMENTS = (
     ("StackedQueryKeyValueTensor",),
 )
 _FORMULA = (
-    "Q, K and V get their part of Bias, and K and V follow their past\n"
+    "Q is the query, K the key and V the value, each with Bias added; "
+    "past keys and values come first\n"
     "score[i, j] = Scale × Q[i] · K[j] + RelativePositionBias[i, j]"
     " + (masked ? MaskFilterValue : 0)\n"
     "Y[i] = Σⱼ softmax(score[i])[j] × V[j], for each head"

@@ -73,11 +73,21 @@ class ConvolutionDesc(OperatorDesc):
     why_sized = "for this input, filter, stride and padding"
     free_sizes_follow = ("InputTensor.Sizes", "FilterTensor.Sizes", "Direction", *_PER_AXIS)
     starter = "convolution/starters/convolution.cl"
-    everyday_names = ("conv", "conv2d", "filter", "deconvolution", "transposed convolution")
+    everyday_names = (
+        "conv",
+        "conv2d",
+        "filter",
+        "deconvolution",
+        "transposed convolution",
+        "depthwise",
+    )
     formula = (
-        "FORWARD: Y[m, o] = Bias[m] + Σ W[m, c, k] × X[c, o × Stride + k × Dilation − Start]\n"
-        "BACKWARD: Y[m, i × Stride + k × Dilation − Start] += W[c, m, k] × X[c, i], from Bias[m]\n"
-        "c runs over the input channels of m's group, and k over the filter"
+        "Direction FORWARD: Y[m, o] = "
+        "Bias[m] + Σ W[m, c, k] × X[c, o × Stride + k × Dilation − Start]\n"
+        "Direction BACKWARD: "
+        "Y[m, i × Stride + k × Dilation − Start] += W[c, m, k] × X[c, i], from Bias[m]\n"
+        "m is an output channel and c an input channel of its group; "
+        "o, i and k are places in Y, X and W"
     )
     ranks = range(3, 6)
     differences = (

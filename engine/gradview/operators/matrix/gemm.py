@@ -61,7 +61,7 @@ class GemmDesc(OperatorDesc):
     usual: ClassVar[Mapping[str, Any]] = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 1}
     why_sized = "for this product"
     starter = "matrix/starters/gemm.cl"
-    everyday_names = ("matmul", "dense", "linear", "fully connected", "matrix product")
+    everyday_names = ("matmul", "dense", "linear", "fully connected", "matrix product", "einsum")
     formula = "Y[m, n] = FusedActivation(Alpha × Σₖ A[m, k] × B[k, n] + Beta × C[m, n])"
     ranks = range(2, 5)
     differences = (

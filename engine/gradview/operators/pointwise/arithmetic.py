@@ -143,7 +143,7 @@ class ElementWiseDifferenceSquareDesc(_Binary):
     """Squares the difference of A and B, as a squared-error loss does before it averages."""
 
     operator_type = "ELEMENT_WISE_DIFFERENCE_SQUARE"
-    everyday_names = ("squared difference", "squared error")
+    everyday_names = ("squared difference", "squared error", "MSE loss")
     expression = "(a - b) * (a - b)"
     integer_expression = "WRAPPING(WRAPPING(a, -, b), *, WRAPPING(a, -, b))"
     formula = "Y = (A − B)²"

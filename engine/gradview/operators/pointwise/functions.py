@@ -56,10 +56,13 @@ class _OfPositives(Function):
 
 
 class ElementWiseIdentityDesc(_Unary):
-    """Copies its input. With strides it transposes or broadcasts."""
+    """Copies its input, which transposes, reshapes or broadcasts it if you give it other strides.
+
+    The maps show each tensor as its sizes and strides describe it, so the two look alike.
+    """
 
     operator_type = "ELEMENT_WISE_IDENTITY"
-    everyday_names = ("copy", "transpose", "broadcast", "contiguous")
+    everyday_names = ("copy", "transpose", "reshape", "flatten", "broadcast", "contiguous")
     expression = "x"
     formula = "Y = X × Scale + Bias"
     data_types = ALL_TYPES

@@ -104,7 +104,16 @@ class ReduceDesc(_Reduction):
     """Boils the cells along some axes down to one value, such as their sum or their maximum."""
 
     operator_type = "REDUCE"
-    everyday_names = ("sum", "mean", "max", "min", "prod", "norm", "logsumexp", "global pooling")
+    everyday_names = (
+        "sum",
+        "mean",
+        "max",
+        "min",
+        "prod",
+        "norm",
+        "logsumexp",
+        "global average pooling",
+    )
     formula = (
         "Y = Function of X over Axes\n"
         "SUM: Σ X, AVERAGE: Σ X / N, MULTIPLY: Π X\n"

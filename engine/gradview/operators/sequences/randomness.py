@@ -33,7 +33,7 @@ class RandomGeneratorDesc(OperatorDesc):
     usual: ClassVar[Mapping[str, Any]] = {"Type": "PHILOX_4X32_10"}
     why_sized = "like InputStateTensor"
     no_gradient = "its result is random bits"
-    everyday_names = ("random", "rand", "philox", "noise")
+    everyday_names = ("random", "rand", "philox", "noise", "dropout mask")
     formula = (
         "Y[n] = word n mod 4 of Philox(counter + ⌊n / 4⌋, key), in row-major order\n"
         "The new counter is counter + ⌈cells / 4⌉"

@@ -37,7 +37,8 @@ _RIGHT_UNOPTIMISED = (
 def guard_note(guard_bytes: int) -> str:
     return (
         f"Stray writes are noticed up to {guard_bytes // 1024:,} KiB from a tensor. Those further "
-        "away are missed, and so are stray reads that change no number. The deep check finds both."
+        "away are missed, and so are stray reads that change no number. The deep check, "
+        "which runs the kernel in a simulator, finds both."
     )
 
 

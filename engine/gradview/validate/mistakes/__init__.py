@@ -153,8 +153,8 @@ MISTAKES = (
     Mistake(
         "greater-or-equal",
         ">= for >",
-        "Check each comparison for equal values: a gate is shut on its limit, and the first "
-        "maximum wins unless AxisDirection is DECREASING.",
+        "Check each comparison for equal values. A gate such as ReLU's is shut on its limit. "
+        "Where a maximum is sought, the first one wins unless AxisDirection is DECREASING.",
         (selecting.greater_or_equal,),
         (*_GATES, *_POOLING, Family.REDUCTION),
     ),

@@ -126,8 +126,8 @@ def wrong_axis(case: Evidence) -> Iterator[Variant]:
         values, bound = (
             a.reshape(output.Sizes) for a in np.broadcast_arrays(result.values, result.bound)
         )
-        where = f"axis {axes[0]}" if len(axes) == 1 else f"axes {list(axes)}"
-        cause = f"The code probably works along {where}, not along {list(own)}."
+        theirs, right = (f"axis {a[0]}" if len(a) == 1 else f"axes {list(a)}" for a in (axes, own))
+        cause = f"The code probably works along {theirs}, not along {right}."
         yield Variant({name: Expected(values, slack=bound)}, cause)
 
 

@@ -126,7 +126,10 @@ class Scope:
             else []
         )
         if not self.varies_sizes and SIZES not in self._fixed:
-            notes.append("It kept the sizes, since the code has them as constants.")
+            notes.append(
+                "It kept the sizes, since the code reads none. If it works at any size, "
+                "let the sweep vary “sizes”."
+            )
         if unread:
             notes.append(f"It kept what {why_kept}: {stay(unread)}.")
         notes += [f"It kept {name} in step with the input's sizes." for name in self._ties.fields]
