@@ -346,10 +346,10 @@ export default class Board {
     fill(
       this.inspector,
       text,
+      isNew && html("p", { class: "gv-hint" }, "Point at any cell to follow it. Click to select it."),
       isNew &&
         focus.index.length === 4 &&
-        remark("An index gives the batch, channel, row and column."),
-      isNew && html("p", { class: "gv-hint" }, "Point at any cell to see its sum. Click to select it."),
+        remark("A cell's four indices are its batch, channel, row and column."),
     );
     if (!this.hovered) this.speak();
     this.explainer.drawFocus?.(focus);

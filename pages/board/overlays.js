@@ -162,10 +162,10 @@ function badge(cell, weight) {
   const text = hasRoom && /\d/.test(weight) ? `×${weight}` : weight;
   const natural = BADGE_LETTER_WIDTH * text.length;
   if (natural > MOST_SQUEEZE * cell.width) return null;
-  const size = clamp(Math.min(cell.height / 42, (cell.width - 8) / (natural + 7)), 0.85, 1.4);
+  const size = clamp(Math.min(cell.height / 52, (cell.width - 8) / (natural + 7)), 0.85, 1.4);
   const width = Math.min(cell.width - 2, natural + 7);
   const x = cell.x + cell.width / 2;
-  const y = cell.y + cell.height - size * clamp(cell.height / 2 - 10, 7, 9);
+  const y = cell.y + cell.height - size * clamp(cell.height / 6, 7, 9);
   const squeezed =
     natural > width ? { textLength: width - 2, lengthAdjust: "spacingAndGlyphs" } : {};
   return svg(

@@ -6,15 +6,13 @@ from html import escape
 import streamlit as st
 
 from gradview.core.catalogue import families, search, summary_of
-from gradview.core.operator import Family, OperatorDesc, operator_types
+from gradview.core.operator import OperatorDesc, operator_types
 from gradview.core.paths import PAGES
 from gradview.core.wording import counted, quoted
 from pages.common.address import kept_value
 from pages.common.messages import heading, note
 
 _MOST_LETTERS = 100
-# The families that most people come for stand first.
-_FIRST = (Family.CONVOLUTION, Family.MATRIX, Family.ATTENTION, Family.POOLING, Family.ACTIVATION)
 
 
 def gallery() -> None:
@@ -35,7 +33,7 @@ def gallery() -> None:
     words = st.text_input(
         "Search the operators",
         max_chars=_MOST_LETTERS,
-        placeholder="Search by meaning, such as matmul, layer norm, concat or backward",
+        placeholder="Search: matmul, layer norm, concat, backward…",
         label_visibility="collapsed",
         icon=":material/search:",
         live=True,
@@ -49,16 +47,15 @@ def gallery() -> None:
     if words:
         note(f"{quoted(words)} finds no operator, so here are all of them.")
     grouped = families()
-    order = [*_FIRST, *(family for family in grouped if family not in _FIRST)]
     sections = (
         f'<section style="--cards: {len(grouped[family])}">'
         f'<h2 id="family-{number}">{escape(family)}</h2>{_cards(grouped[family])}</section>'
-        for number, family in enumerate(order)
+        for number, family in enumerate(grouped)
     )
     st.html(f'<div class="gv-families">{"".join(sections)}</div>')
     index = (
         f'<li><a href="#family-{number}">{escape(family)}</a> {len(grouped[family])}</li>'
-        for number, family in enumerate(order)
+        for number, family in enumerate(grouped)
     )
     st.sidebar.html(f'<ul class="gv-family-index" aria-label="Families">{"".join(index)}</ul>')
 

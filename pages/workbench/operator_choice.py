@@ -21,13 +21,19 @@ def choose_operator_or_none(page: str, default: str | None) -> type[OperatorDesc
         st.session_state[key] = handed
     name = st.sidebar.selectbox(
         "Operator",
-        [operator.operator_type for family in families().values() for operator in family],
+        [name for family in families().values() for name in _plainest_first(family)],
         0 if st.session_state[key] else None,
         lambda name: f"{name} · {', '.join(operators[name].everyday_names)}",
         placeholder="Choose one, or type a name",
+        filter_mode="contains",
         **widget,
     )
     return operators[name] if name else None
+
+
+def _plainest_first(operators: list[type[OperatorDesc]]) -> list[str]:
+    """So that "softmax" and Enter choose softmax, and not its logarithm."""
+    return sorted((operator.operator_type for operator in operators), key=len)
 
 
 def _meant(text: str) -> str:

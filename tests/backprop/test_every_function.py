@@ -48,7 +48,9 @@ def assert_explained(run):
         assert finite_difference(tracer, cell, trace.magnitude).verdict != "differs", name
         for share in account.shares:
             if len(share.reason) > 2:
-                slope = worked_out(share.reason[1:-1]) / (1 + 2 * ("3 samples" in share.reason[-1]))
+                slope = worked_out(share.reason[1:-1]) / (
+                    1 + 2 * ("3 examples" in share.reason[-1])
+                )
                 assert slope == pytest.approx(share.readers.slopes[0], rel=1e-4, abs=1e-6), name
 
 

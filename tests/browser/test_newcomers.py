@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from compat.urls import URLS
 from support.accessibility import cut_off, violations
 from support.playground import MENU
 
 pytestmark = pytest.mark.browser
-PLACES = [place for places in MENU.values() for place in places]
 PROJECTOR, SMALL_PROJECTOR, PHONE = (
     {"width": width, "height": height} for width, height in ((1280, 720), (1024, 768), (390, 844))
 )
@@ -25,15 +25,20 @@ def resize(user, size, theme):
     user.settle()
 
 
-@pytest.mark.parametrize(
-    "path", [*(place.path for place in PLACES), "operators?operator=gemm&backward=1", "help"]
-)
-def test_a_page_is_accessible_in_both_themes_and_fits_a_phone(visit, path):
-    user = visit(path)
+def test_every_page_is_among_the_urls():
+    paths = {url.partition("?")[0] for url, *_ in URLS}
+    assert paths >= {place.path for places in MENU.values() for place in places}
+
+
+@pytest.mark.parametrize(("url", "title", "text"), URLS, ids=[url for url, *_ in URLS])
+def test_a_released_url_opens_a_page_that_is_accessible_on_any_screen(visit, url, title, text):
+    user = visit(url)
+    expect(user.page).to_have_title(f"{title} · gradview")
+    expect(user.page.locator("body")).to_contain_text(text)
     assert violations(user) == []
     resize(user, PHONE, "dark")
     assert violations(user) + cut_off(user) == []
-    if path != "help":
+    if title != "Help":
         expect(user.page.get_by_role("link", name="Help", exact=True)).to_be_in_viewport()
 
 
@@ -84,6 +89,8 @@ def test_from_a_search_to_a_backward_pass_and_its_help(visit):
     user.page.get_by_text("Show the backward pass too").click()
     user.click("gradient:ATensor", 0, 0)
     expect(user.inspector).to_contain_text("dA[0, 0] sum of sensitivity × gradient")
+
+    assert violations(user) == []
 
     with user.page.context.expect_page() as opened:
         user.page.get_by_role("link", name="Help", exact=True).click()

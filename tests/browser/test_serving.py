@@ -17,7 +17,7 @@ def test_a_deep_link_into_a_cold_streamlit_run(visit):
     command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py")]
     with serve([*command, "--server.headless=true", "--server.port"]) as (url, log):
         user = visit("relu_grad", origin=url)
-        expect(user.formula).to_have_text("1 = 2 > 0 ? 1 : 0")
+        expect(user.formula).to_have_text("1 = dY, since X = 2 is above 0")
         assert f"URL: {url}" in log.read_text()
         assert "Network URL" not in log.read_text()
         assert "usage statistics" not in log.read_text()

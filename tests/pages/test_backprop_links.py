@@ -77,3 +77,11 @@ def test_a_slow_machine_can_take_two_steps_of_descent_in_one_run(monkeypatch):
     actions = [{"id": str(n), "kind": "descend"} for n in range(2)]
     page.session_state["backprop.board"] = {"view": {"serial": "1", "actions": actions}}
     assert len(losses_on(checked(page.run()))) == 3
+
+
+def test_a_bare_e_is_said_to_be_an_input_and_ln_leads_to_log():
+    page = open_page("backprop")
+    text = page.text_area("backprop.formula.text")
+    assert "e is an input here" in html_of(text.set_value("x = 1\nf = e ** x").run())
+    text = page.text_area("backprop.formula.text")
+    assert "did you mean log?" in html_of(text.set_value("f = ln(x)").run())

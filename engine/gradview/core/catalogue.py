@@ -4,7 +4,7 @@ import re
 from itertools import chain
 
 from gradview.core.enums import DmlEnum
-from gradview.core.operator import OperatorDesc, operator_types
+from gradview.core.operator import Family, OperatorDesc, operator_types
 from gradview.core.record import Record
 
 
@@ -13,10 +13,8 @@ def summary_of(operator: type[OperatorDesc]) -> str:
 
 
 def families() -> dict[str, list[type[OperatorDesc]]]:
-    grouped: dict[str, list[type[OperatorDesc]]] = {}
-    for operator in operator_types().values():
-        grouped.setdefault(operator.family, []).append(operator)
-    return dict(sorted(grouped.items()))
+    operators = operator_types().values()
+    return {family: [each for each in operators if each.family is family] for family in Family}
 
 
 def named(text: str) -> list[type[OperatorDesc]]:

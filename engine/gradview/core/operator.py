@@ -32,23 +32,25 @@ _TO_INFER = TensorDesc.model_construct(DataType=TensorDataType.FLOAT32, Sizes=(1
 
 
 class Family(StrEnum):
-    ACTIVATION = "Activations"
-    ATTENTION = "Attention"
+    """In the order of menus, with those that most people come for first."""
+
     CONVOLUTION = "Convolution"
+    MATRIX = "Matrix multiplication"
+    ATTENTION = "Attention"
+    ACTIVATION = "Activations"
+    NORMALIZATION = "Normalisation"
     ELEMENT_WISE = "Element-wise arithmetic"
+    POOLING = "Pooling"
+    REDUCTION = "Reductions"
+    RESAMPLING = "Resampling"
+    MOVEMENT = "Slicing, joining and padding"
     INDEXING = "Gathering, scattering and sorting"
     LOGIC = "Comparing, choosing and converting"
-    MATRIX = "Matrix multiplication"
-    MOVEMENT = "Slicing, joining and padding"
-    NORMALIZATION = "Normalisation"
-    OPTIMIZER = "Optimisers"
-    POOLING = "Pooling"
-    QUANTIZED = "Quantised"
     RECURRENT = "Recurrent networks"
-    REDUCTION = "Reductions"
-    REGIONS = "Regions of interest"
-    RESAMPLING = "Resampling"
     SEQUENCE = "Running products and sequences"
+    REGIONS = "Regions of interest"
+    OPTIMIZER = "Optimisers"
+    QUANTIZED = "Quantised"
 
 
 class Cost(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 _TOKEN = re.compile(r"[A-Za-z]\w*(?:['-][a-z]+)*|\d+(?:\.\d+)?|\+=|<<|>>|.", re.ASCII)
 _BRACKETS = {"(": ")", "[": "]", "⌊": "⌋", "⌈": "⌉", "|": "|"}
 # A bar between spaces is no bracket.
-_LONE_BAR = "¦"
+_LONE_BAR = "@"
 # TeX puts its own space around these.
 _OPERATORS = {"×": r"\times", "−": "-", "·": r"\cdot", "≥": r"\ge", "≤": r"\le", "≠": r"\ne"}
 _OPERATORS |= {"+=": r"\mathrel{{+}{=}}", "<<": r"\ll", ">>": r"\gg", "&": r"\mathbin{\&}"}

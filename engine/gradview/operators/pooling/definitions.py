@@ -201,7 +201,12 @@ class _Summing(_Pooling):
 
 class _AveragePooling(_Summing):
     starter: ClassVar[str | None] = "pooling/starters/average_pooling.cl"
-    everyday_names: ClassVar[tuple[str, ...]] = ("avg_pool", "mean pooling", "box filter")
+    everyday_names: ClassVar[tuple[str, ...]] = (
+        "average pooling",
+        "avg_pool",
+        "mean pooling",
+        "box filter",
+    )
 
     def _check(self) -> None:
         check_windows(self, self.InputTensor, may_be_empty=dict(self)["IncludePadding"])
@@ -294,7 +299,7 @@ class LpPooling1Desc(_LpPooling):
 
 
 class _MaxPooling(_Pooling):
-    everyday_names: ClassVar[tuple[str, ...]] = ("max_pool", "maxpool")
+    everyday_names: ClassVar[tuple[str, ...]] = ("max pooling", "max_pool", "maxpool")
     own_types: ClassVar[Mapping[str, tuple[TensorDataType, ...]]] = {
         "OutputIndicesTensor": UNSIGNED_INDEX_TYPES
     }
