@@ -11,8 +11,8 @@ st.set_page_config(
     layout="wide", page_icon=str(PAGES / "common/icon.svg"), initial_sidebar_state=330
 )
 st.logo(str(PAGES / "common/logo.svg"))
-for style in ("colours", "page", "text", "holder"):
-    st.html(PAGES / f"common/{style}.css")
+styles = (PAGES / f"common/{name}.css" for name in ("colours", "page", "text", "holder"))
+st.html(f"<style>{''.join(style.read_text('utf-8') for style in styles)}</style>")
 
 places: dict[str, Place] = {}
 

@@ -371,14 +371,13 @@ def operator_types() -> dict[str, type[OperatorDesc]]:
 
 
 def operator_named(name: str) -> type[OperatorDesc]:
-    if name in _REGISTRY:
-        return _REGISTRY[name]
+    if (short := name.removeprefix(TYPE_PREFIX)) in _REGISTRY:
+        return _REGISTRY[short]
     known = {
         each: operator
         for own, operator in operator_types().items()
         for each in (own, *operator.aliases)
     }
-    short = name.removeprefix(TYPE_PREFIX)
     if short not in known:
         raise InputError(f"gradview has no operator {quoted(name)}{suggestion(short, known)}")
     return known[short]
