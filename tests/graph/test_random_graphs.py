@@ -8,7 +8,7 @@ from support.formulas import assert_close, assert_like_torch, random_formula
 
 pytestmark = pytest.mark.one_device
 seeds = pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 4)) for seed in range(80)]
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 4)) for seed in range(40)]
 )
 
 

@@ -14,15 +14,12 @@ from support.headless import address_of, checked, component_data, html_of, open_
 from support.operators import OPERATORS, name_of
 
 
-@pytest.fixture(scope="module")
-def page():
-    return open_page("operators", operator="CONVOLUTION")
-
-
-@pytest.mark.parametrize("half", [0, 1])
+# A visitor's session grows with each operator, and with it the time of every run.
+@pytest.mark.parametrize("share", range(8))
 @pytest.mark.slow
-def test_every_operator_draws_and_traces(page, half):
-    for operator in OPERATORS[half::2]:
+def test_every_operator_draws_and_traces(share):
+    page = open_page("operators")
+    for operator in OPERATORS[share::8]:
         name, sample = operator.operator_type, operator.samples()[-1]
         page.selectbox("operators.operator").set_value(name)
         checked(page.run()).selectbox(f"operators.{name}.example").set_value(sample.name)

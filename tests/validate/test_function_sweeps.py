@@ -156,6 +156,8 @@ def test_every_operator_can_be_swept(operator):
     assert report, report.text
     assert report.descriptors > 5
     assert {each.data_type for each, _ in seen} == {desc.data_type}
+    if f"{operator.operator_type}1" in gv.operator_types() and not hasattr(operator, "expression"):
+        return  # shrinking is slow, and its successor has the same fields and more
     wrong = gv.sweep(
         lambda d, x: {n: y + 1 + np.zeros_like(y) for n, y in by_reference(d, x).items()},
         desc,

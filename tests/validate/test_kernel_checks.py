@@ -240,7 +240,7 @@ def test_a_write_that_does_not_move_with_a_tensor_is_not_blamed_on_it():
 
 
 def test_a_pass_says_what_the_guard_zones_miss(checker):
-    assert "They miss those further away" in checker.check(kernel(RIGHT), RELU, INPUTS).text
+    assert "Those further away are missed" in checker.check(kernel(RIGHT), RELU, INPUTS).text
 
 
 def test_an_endless_loop_ends_when_it_is_told_to(device):

@@ -66,6 +66,7 @@ kernel void softmax(global const float *x, global float *y, int width) {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("columns", [256, 4096, 10**6])
+@pytest.mark.one_device
 def test_a_softmax_that_sums_too_few_columns(device, columns):
     setup = KernelSetup(
         arguments=("InputTensor.Sizes[1]",),
@@ -108,7 +109,7 @@ def test_the_deep_check_is_part_of_it(device):
     if problem := deep_check_problem():
         pytest.skip(problem)
     source = PLAIN % "y[i] = max(x[i], 0.0f); if (x[i + 1] == 0.123f) y[i] = 0;"
-    assert "The deep check sees both" in swept(device, source, RELU).text
+    assert "in a simulator, finds both" in swept(device, source, RELU).text
     assert swept(device, source, RELU, deep=True).mistakes == ["bad-read"]
 
 
