@@ -89,5 +89,6 @@ def show_in_address(parameters: Texts, key: str) -> None:
         "common/address",
         content,
         key=key,
-        on_memory_change=lambda: keeper.hear(st.session_state[key].get("memory")),
+        # The early address may be gone when its answer comes. The browser then answers again.
+        on_memory_change=lambda: keeper.hear(st.session_state.get(key, {}).get("memory")),
     )
