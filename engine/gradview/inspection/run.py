@@ -11,6 +11,7 @@ from gradview.graph.compiled import CompiledGraph
 from gradview.inspection.plan import Plan, in_turn
 from gradview.inspection.summary import summary_of
 from gradview.inspection.target import Target
+from gradview.reference.blocks import CHECKING
 from gradview.runtime.checked_run import CheckedRun
 from gradview.runtime.estimates import Estimate, estimate_of, holding
 
@@ -110,9 +111,7 @@ class Passes:
 
     def check(self, places: Sequence[int]) -> None:
         for done, at in enumerate(places):
-            with stage(
-                done / len(places), (done + 1) / len(places), "Checking against the reference"
-            ):
+            with stage(done / len(places), (done + 1) / len(places), CHECKING):
                 verdict = self._verdict_on(at)
             (self.forward.verdicts if at < self.plan.forward_count else self._verdicts)[at] = (
                 verdict

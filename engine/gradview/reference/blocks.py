@@ -11,7 +11,7 @@ import numpy as np
 from gradview.core import pacing
 from gradview.core.tensor import Array
 
-CHECKING = "Checking on the CPU"
+CHECKING = "Checking against the reference"
 # Few enough to stay in a cache as float64, and enough to outweigh Python's own time.
 BLOCK_CELLS = 2**17
 _PRODUCTS_PER_CELL = 2**13
