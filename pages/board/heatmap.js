@@ -4,6 +4,7 @@
 import { Area, LEAST_CELL_FOR } from "./area.js";
 import { button, fill, html, svg } from "../common/dom.js";
 import { numberText } from "../common/format.js";
+import { ARROWS } from "../common/keys.js";
 import { dimming, flagMarks, hatching, outline, ticks, tileBorders, values } from "./overlays.js";
 import { specialKind } from "../common/palette.js";
 import { savePng } from "../common/png.js";
@@ -12,12 +13,9 @@ import { sketch } from "./sketch.js";
 import { clamp, steps } from "./spans.js";
 
 const SPECIAL_KINDS = ["nan", "inf", "minusInf"];
-// Rows down and columns right. Enter selects the cell that the arrows would start from.
+// Enter selects the cell that the arrows would start from.
 const MOVES = {
-  ArrowUp: [-1, 0],
-  ArrowDown: [1, 0],
-  ArrowLeft: [0, -1],
-  ArrowRight: [0, 1],
+  ...ARROWS,
   Home: [0, -Infinity],
   End: [0, Infinity],
   PageUp: [-10, 0],

@@ -34,7 +34,7 @@ export default class Diagram {
       this.world,
     );
     this.overview = new Overview((column) => this.centreOn(this.geometry.left(column)));
-    this.spoken = html("span", { class: "gv-flowchart-spoken gv-on-screen", "aria-live": "polite" });
+    this.spoken = html("span", { class: "gv-spoken gv-on-screen", "aria-live": "polite" });
     const parts = [this.toolbar(), this.viewport, this.overview.element, this.spoken];
     this.element = html("div", { class: "gv-flowchart" }, parts);
     parent.append(this.element);

@@ -1,7 +1,6 @@
 // The arrow keys, which move between the cells of a lesson's grids.
 
-const SIDEWAYS = { ArrowLeft: -1, ArrowRight: 1 };
-const UPRIGHT = { ArrowUp: -1, ArrowDown: 1 };
+import { ARROWS } from "../common/keys.js";
 
 /** Past the side of a grid, it goes on in the next one. */
 function beside(from, boxes, step) {
@@ -24,7 +23,7 @@ function aboveOrBelow(from, boxes, step) {
 
 /** A box has its `element`, any `input`, the number of its `card`, its `row` and its `column`. */
 export function followArrow(event, from, boxes) {
-  const [sideways, upright] = [SIDEWAYS[event.key], UPRIGHT[event.key]];
+  const [upright, sideways] = ARROWS[event.key] ?? [0, 0];
   if (!(sideways || upright) || event.shiftKey || event.altKey || event.metaKey) return;
   const { input } = from;
   // Inside a number that is being typed, the keys move the caret.

@@ -4,13 +4,13 @@ import { Block } from "../board/block.js";
 import { mosaicIndex, tileOf } from "../board/mosaic.js";
 import { clamp } from "../board/spans.js";
 import { button, html } from "../common/dom.js";
+import { ARROWS } from "../common/keys.js";
 import { cellName, numberText } from "../common/format.js";
 import { Scale } from "../common/palette.js";
 import { paintCells } from "../diagram/raster.js";
 
 const THINNEST = 8; // A figure is at most this many times as wide as it is high, or the reverse.
 const MOST_TILE_LINES = 32;
-const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const percent = (share) => `${100 * share}%`;
 
 /** The cell that a key leads to. With Shift it goes a tenth of the way across. */

@@ -2,8 +2,8 @@
 
 import { clamp } from "../board/spans.js";
 import { html } from "../common/dom.js";
+import { ARROWS } from "../common/keys.js";
 
-const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const HINT = "Point at a dot, or use the arrow keys, to read its numbers.";
 
 export class Dots {
@@ -15,9 +15,9 @@ export class Dots {
     plot.addEventListener("focus", () => this.show());
     plot.addEventListener("blur", () => this.hide());
     plot.addEventListener("keydown", (event) => {
-      if (!MOVES[event.key]) return;
+      if (!ARROWS[event.key]) return;
       event.preventDefault();
-      this.show(...MOVES[event.key]);
+      this.show(...ARROWS[event.key]);
     });
   }
 

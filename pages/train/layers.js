@@ -1,11 +1,11 @@
 // One card for each layer: its filters or its ReLUs' activity, and the size of its gradients.
 
 import { fill, html } from "../common/dom.js";
+import { ARROWS } from "../common/keys.js";
 import { painted } from "../common/painter.js";
 import { Scale } from "../common/palette.js";
 import { clamp } from "../board/spans.js";
 import { sizeText } from "./charts.js";
-import { ARROWS } from "./pictures.js";
 
 const CELL = 4;
 // A 3×3 filter and a gap. A ReLU's bars have the same pitch, so each lies beside its filters.
@@ -72,7 +72,7 @@ class Filters {
   walk(event) {
     if (!ARROWS[event.key]) return;
     event.preventDefault();
-    const [right, down] = ARROWS[event.key];
+    const [down, right] = ARROWS[event.key];
     const next = this.selected + right + down * this.columns;
     if (this.tiles[next]) this.select(next);
   }

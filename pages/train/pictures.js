@@ -1,9 +1,9 @@
 // Pictures side by side. Pointing at one magnifies them all at that place.
 
 import { fill, html } from "../common/dom.js";
+import { ARROWS } from "../common/keys.js";
 import { clamp } from "../board/spans.js";
 
-export const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 const KEYS = "The pictures, magnified. The arrow keys move the magnified place.";
 const STRIDE = 0.1;
 
@@ -23,7 +23,8 @@ export class PictureGrid {
     const onkeydown = (event) => {
       if (!ARROWS[event.key]) return;
       event.preventDefault();
-      this.magnify(this.place.map((at, axis) => clamp(at + STRIDE * ARROWS[event.key][axis], 0, 1)));
+      const [down, right] = ARROWS[event.key];
+      this.magnify([right, down].map((step, axis) => clamp(this.place[axis] + STRIDE * step, 0, 1)));
     };
     this.element = html(
       "div",

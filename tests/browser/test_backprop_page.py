@@ -80,7 +80,7 @@ def test_a_student_edits_and_shares_a_chain(visit, with_device):
     user.page.set_viewport_size({"width": 1024, "height": 768})
     for part in (user.formula.first, nudge.get_by_role("table")):
         expect(part).to_be_in_viewport(ratio=1)
-    spoken = user.page.locator(".gv-spoken")
+    spoken = user.page.locator(".gv-board > .gv-spoken")
     user.page.locator(".gv-viewport").press("ArrowDown")
     expect(spoken).to_contain_text("dw1[0, 0] = ")
     user.map("dw1").get_by_role("application").focus()

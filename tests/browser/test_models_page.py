@@ -47,7 +47,7 @@ def test_a_class_and_a_node_are_chosen_and_kept(visit):
     expect(heading).to_contain_text("Node 3: MaxPool")
     for key in ("ArrowRight", "PageUp", "PageDown"):
         user.page.keyboard.press(key)
-    expect(user.page.locator(".gv-flowchart-spoken")).to_contain_text("Conv, conv2, 1×24×16×16")
+    expect(user.page.locator(".gv-flowchart .gv-spoken")).to_contain_text("Conv, conv2, 1×24×16×16")
     expect(heading).to_contain_text("Node 4: Conv")
     user.settle()
     user.reload()
